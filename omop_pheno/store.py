@@ -16,6 +16,7 @@ from omop_pheno.warehouse.database import first_line
 from omop_pheno.warehouse.duck import open_duckdb
 
 FORMAT_VERSION = 1
+_ROW_GROUP = 122_880  # DuckDB's. Rows that come in several pieces are written on several cores.
 
 
 class Store:
@@ -45,7 +46,7 @@ class Store:
         self.connection.register(name, pa.table(rows) if isinstance(rows, dict) else rows)
 
     def append(self, table: str, rows: pa.Table, source: str | None = None) -> None:
-        self.lend("incoming", rows)
+        self.lend("incoming", pa.Table.from_batches(rows.to_batches(_ROW_GROUP), rows.schema))
         self.run("store/append", table=table, source=source)
         self.connection.unregister("incoming")
 

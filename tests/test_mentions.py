@@ -3,7 +3,7 @@
 import pytest
 
 from omop_pheno.errors import InputError
-from omop_pheno.features import mentions
+from omop_pheno.features import notes_pass
 from omop_pheno.features.matrix import build_matrix
 from tests.cdm import Cdm, column, population_of, values
 from tests.postgres import execute
@@ -79,7 +79,7 @@ def test_batches_on_all_cores_give_the_same_mentions(load, monkeypatch):
     cdm = Cdm()
     for person in range(40):
         cdm.note(person, f'Visit {person}, "né"\r\n' + "Gout. " * (person % 4), note_id=person // 2)
-    monkeypatch.setattr(mentions, "CHARS_PER_BATCH", 200)
+    monkeypatch.setattr(notes_pass, "CHARS_PER_BATCH", 200)
     assert values(load(cdm), GOUT, "count(x)") == {person: person % 4 for person in range(40)}
 
 

@@ -1,6 +1,7 @@
 """PostgreSQL."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from omop_pheno.dialects.base import WIDENING_SUM, Dialect
 
@@ -21,7 +22,11 @@ class _PostgreSQL(Dialect):
             seed = _HASHES[kind].format(column, seed)
         return seed
 
+    def _wants_id_list(self, values: Any) -> bool:
+        # The array takes the column's type, which may be INTEGER.
+        return super()._wants_id_list(values) and abs(values).max() < 2**31
 
-# Ids go in a plain IN list, which takes the column's type and so is hashed. Against an INTEGER
-# column, an array of BIGINT would be searched from its start for every row.
-POSTGRESQL = _PostgreSQL("postgres", "", WIDENING_SUM)
+
+# One array is planned sooner than a list. It is untyped because, against an INTEGER column, an
+# array of BIGINT would not be hashed, but searched from its start for every row.
+POSTGRESQL = _PostgreSQL("postgres", "", WIDENING_SUM, id_list="{column} = ANY('{{{ids}}}')")

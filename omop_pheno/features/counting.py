@@ -1,53 +1,34 @@
-"""Count distinct dates by one sort of packed integers, at several times a GROUP BY's speed."""
-
-from itertools import pairwise
+"""Count distinct dates and persons by SciPy's row-wise sorts, which beat a GROUP BY."""
 
 import numpy as np
-import pyarrow as pa
-
-from omop_pheno.errors import PhenoError
-from omop_pheno.threads import CORES, in_threads
-
-_PARTS = 4
+from scipy import sparse
 
 
-def count_days(records: pa.Table) -> pa.Table:
-    """Turn rows of unit, code and start_date into cells of unit, code and value, in that order."""
-    codes = records["code"].combine_chunks().dictionary_encode()
-    days = records["start_date"].cast(pa.int32()).to_numpy()
-    days = days - days.min(initial=np.iinfo(days.dtype).max)
-    keys = records["unit"].to_numpy().astype(np.int64)
-    code_bits, day_bits = len(codes.dictionary).bit_length(), int(days.max(initial=0)).bit_length()
-    unit_count = int(keys.max(initial=0)) + 1
-    if unit_count.bit_length() + code_bits + day_bits > 63:
-        raise PhenoError("The records span too many dates to count. Check for dates far from now.")
-    keys <<= code_bits
-    keys |= codes.indices.to_numpy()
-    keys <<= day_bits
-    keys |= days
-
-    def count(bounds: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        part = keys[(keys >= bounds[0]) & (keys < bounds[1])]
-        part.sort()
-        part = part[_starts(part)] >> day_bits
-        starts = np.flatnonzero(_starts(part))
-        return part[starts], np.diff(starts, append=len(part)).astype(np.float32)
-
-    # Each thread takes a range of the units.
-    units = np.linspace(0, unit_count, _PARTS + 1).astype(np.int64)
-    parts = in_threads(count, pairwise(units << (code_bits + day_bits)), min(CORES, _PARTS))
-    cells, counts = map(np.concatenate, zip(*parts, strict=True))
-    indices = (cells & ((1 << code_bits) - 1)).astype(np.int32)
-    return pa.table(
-        {
-            "unit": (cells >> code_bits).astype(np.int32),
-            "code": pa.DictionaryArray.from_arrays(indices, codes.dictionary),
-            "value": counts,
-        }
-    )
+def count_days(
+    units: np.ndarray, columns: np.ndarray, days: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_matrix:
+    """Count the distinct days of each unit and column."""
+    first = int(days.min())
+    bits = (int(days.max()) - first).bit_length()
+    width = shape[1] << bits
+    places = np.left_shift(columns, bits, dtype=np.int32 if width < 2**31 else np.int64)
+    places += days - first
+    # With a column for each day, building the matrix drops the repeats.
+    dated = sparse.csr_matrix((np.ones(len(units), bool), (units, places)), (shape[0], width))
+    dated.indices >>= bits
+    return _tally(dated.indices, dated.indptr, shape[1])
 
 
-def _starts(ordered: np.ndarray) -> np.ndarray:
-    is_first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
-    return is_first
+def count_persons(values: sparse.csr_matrix, persons: np.ndarray) -> np.ndarray:
+    """Count each column's distinct persons. A person's rows are neighbours."""
+    starts = np.flatnonzero(np.diff(persons, prepend=-1, append=-1))
+    if len(starts) < len(values.indptr):
+        values = _tally(values.indices.copy(), values.indptr[starts], values.shape[1])
+    return values.getnnz(axis=0)
+
+
+def _tally(columns: np.ndarray, row_starts: np.ndarray, width: int) -> sparse.csr_matrix:
+    ones = np.ones(len(columns), np.float32)
+    counts = sparse.csr_matrix((ones, columns, row_starts), (len(row_starts) - 1, width))
+    counts.sum_duplicates()
+    return counts

@@ -11,6 +11,7 @@ from omop_pheno.definition import Definition
 from omop_pheno.errors import InputError
 from omop_pheno.features.dictionary import feature_terms, load_dictionary
 from omop_pheno.features.pull import Pull, pull
+from omop_pheno.features.readers import TermReader
 from omop_pheno.features.vocabulary import Resolved, Vocabulary
 from omop_pheno.journal import Journal
 from omop_pheno.store import Store
@@ -46,6 +47,7 @@ class Extraction:
                 self.pulled_concepts += self._resolve(other, load_dictionary(other)).values()
         families = definition.features.families
         self.wants_lab_values = families is None or "lab_values" in families
+        self.notes_read: set[str] = set()  # the signatures of readers that have seen every note
         store.context = {
             "by_visit": self.by_visit,
             "as_of": definition.as_of,
@@ -90,6 +92,10 @@ class Extraction:
     def terms(self) -> pa.Table:
         return feature_terms(self.warehouse, self.store, self.dictionary)
 
+    @cached_property
+    def term_reader(self) -> TermReader:
+        return TermReader(self.terms.select(["terms"]), self.definition.cues)
+
     def pull(self, pulls: Sequence[Pull], persons: np.ndarray | None = None) -> None:
         pull(self.warehouse, self.store, self.journal, pulls, persons)
 
@@ -103,6 +109,7 @@ class Extraction:
             for table in tables
         ]
         self.pull(pulls, self.persons())
+        self.notes_read.clear()
 
     def persons(self) -> np.ndarray:
         """Return the ids of the persons who still have a unit."""

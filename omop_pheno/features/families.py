@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from omop_pheno.features.extraction import Extraction
-from omop_pheno.features.mentions import read_notes
+from omop_pheno.features.notes_pass import read_notes
 from omop_pheno.features.pull import Pull
-from omop_pheno.features.readers import TermReader, WordReader
+from omop_pheno.features.readers import WordReader
 from omop_pheno.notes import Scanner, words_of
 
 MIN_WORD_PATIENTS = 10
@@ -131,7 +131,7 @@ def _note_concepts(request: Request) -> Block | None:
     if not request.variables["has_notes"].any():
         return None
     terms = extraction.terms
-    read_notes(extraction, TermReader(terms.select(["terms"]), extraction.definition.cues))
+    read_notes(extraction, [extraction.term_reader])
 
     # The site's own mentions join the dictionary's column for the same concept.
     found = store.connection.sql("SELECT DISTINCT concept_id FROM nlp_event WHERE concept_id <> 0")
@@ -180,7 +180,7 @@ def _words(request: Request) -> Block | None:
     extraction, store = request.extraction, request.extraction.store
     if not request.variables["has_notes"].any():
         return None
-    read_notes(extraction, WordReader())
+    read_notes(extraction, [WordReader()])
     store.run("store/name_words", min_patients=MIN_WORD_PATIENTS)
     if request.keys is None:
         words = [

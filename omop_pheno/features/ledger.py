@@ -1,18 +1,17 @@
 """Which persons or texts the store holds for each query, and the hashes that they had."""
 
-import hashlib
-import json
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from omop_pheno.features.digest import digest
 from omop_pheno.store import Store
 
 
 class Entry(NamedTuple):
-    covered: np.ndarray  # sorted
+    covered: np.ndarray
     hashes: np.ndarray
 
 
@@ -31,10 +30,6 @@ class Part(NamedTuple):
     @property
     def query(self) -> int:
         return _number(self.table, self.source, self.signature)
-
-
-def digest(*inputs: object) -> str:
-    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 
 def _number(*inputs: object) -> int:
@@ -66,8 +61,7 @@ def forget_all(store: Store, part: Part) -> None:
     store.run("store/forget", part=part, whole=True)
 
 
-def note_down(store: Store, part: Part, current: Entry, added: np.ndarray) -> None:
-    if count := int(added.sum()):
+def note_down(store: Store, part: Part, added: Entry) -> None:
+    if count := len(added.covered):
         names = {"part": np.full(count, part.number), "query": np.full(count, part.query)}
-        entries = {name: values[added] for name, values in current._asdict().items()}
-        store.append("ledger", pa.table(names | entries))
+        store.append("ledger", pa.table(names | added._asdict()))

@@ -6,19 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
-from omop_pheno.features.counting import count_days
+from omop_pheno.definition import Definition
+from omop_pheno.features.counting import count_days, count_persons
 from omop_pheno.features.families import BASIC_FAMILIES, Block, Column, Request
 from omop_pheno.features.journey import JOURNEY_FAMILIES
 from omop_pheno.features.population import Population, scope_variables
 from omop_pheno.features.vocabulary import Vocabulary
-from omop_pheno.threads import in_threads
+from omop_pheno.threads import as_finished
 
 FAMILIES = BASIC_FAMILIES | JOURNEY_FAMILIES
 OPTIONAL_FAMILIES = ("words", *JOURNEY_FAMILIES)
 _MAX_STANDARD_SCORE = 5
-_THREADS = 1  # beside the one that fetches the next family. Each holds a whole family in memory.
+_THREADS = 2  # beside the one that fetches the next family. Each holds a whole family in memory.
 _FIELD_TYPES = {
     "key": "string",
     "name": "string",
@@ -63,30 +65,40 @@ def build_matrix(
         tuple(hidden),
         None if like is None else like["key"].tolist(),
     )
-    families = {*FAMILIES} - {*OPTIONAL_FAMILIES} | {*extra_families}
-    families = families if settings.families is None else {*settings.families}
-    families |= {"words"} if settings.bag_of_words else set()
-    families = families if like is None else {*like["family"]}
+    families = chosen_families(extraction.definition, extra_families, like)
     persons = pd.factorize(variables["person_id"])[0]
 
     def blocks() -> Generator[tuple[str, Block], None, None]:
-        for family in [family for family in FAMILIES if family in families]:
+        # Those of the notes are the largest, so they go first.
+        for family in [family for family in reversed(FAMILIES) if family in families]:
             with extraction.journal.stage(f"Counting {family.replace('_', ' ')}"):
                 if (block := FAMILIES[family](request)) is not None and len(block.cells):
                     yield family, block
 
-    def assemble(found: tuple[str, Block]) -> Matrix:
+    def assemble(found: tuple[str, Block]) -> tuple[str, Matrix]:
         family, block = found
-        return _assemble(block, family, persons, block.min_patients or settings.min_patients, like)
+        least = block.min_patients or settings.min_patients
+        return family, _assemble(block, family, persons, least, like)
 
-    parts = [Matrix(sparse.csr_matrix((len(variables), 0), dtype=np.float32), _no_features())]
     with closing(blocks()) as fetched:
-        parts += in_threads(assemble, fetched, _THREADS)
+        built = dict(as_finished(assemble, fetched, _THREADS))
+    parts = [Matrix(sparse.csr_matrix((len(variables), 0), dtype=np.float32), _no_features())]
+    parts += [built.pop(family) for family in FAMILIES if family in built]
     values = sparse.hstack([part.values for part in parts], format="csr", dtype=np.float32)
     features = pd.concat([part.features for part in parts], ignore_index=True)
     if like is not None:
         return _align(Matrix(values, features), like)
     return Matrix(values, _with_names(features, extraction.vocabulary))
+
+
+def chosen_families(
+    definition: Definition, extra_families: Collection[str], like: pd.DataFrame | None
+) -> set[str]:
+    if like is not None:
+        return {*like["family"]}
+    settings, usual = definition.features, {*FAMILIES} - {*OPTIONAL_FAMILIES} | {*extra_families}
+    families: set[str] = usual if settings.families is None else {*settings.families}
+    return families | {"words"} if settings.bag_of_words else families
 
 
 def _set_scope(population: Population, cutoffs: pd.Series | None) -> pd.DataFrame:
@@ -115,33 +127,37 @@ def _feature_table(columns: list[Column], family: str) -> pd.DataFrame:
 def _assemble(
     block: Block, family: str, persons: np.ndarray, min_patients: int, like: pd.DataFrame | None
 ) -> Matrix:
-    cells = block.cells if "value" in block.cells.column_names else count_days(block.cells)
-    encoded = cells["code"].combine_chunks().dictionary_encode()
-    described = [block.describe(code) for code in encoded.dictionary.to_pylist()]
-    places = (cells["unit"].to_numpy(), encoded.indices.to_numpy())
-    values = sparse.csc_matrix(
-        (cells["value"].to_numpy(), places), (len(persons), len(described)), np.float32
-    )
-    usable = _patients(values, persons) >= (min_patients if like is None else 1)
-    # In order of key, so that neither the warehouse nor its row order affects the result.
-    kept = sorted((column.key, i) for i, column in enumerate(described) if column and usable[i])
-    features = _feature_table([column for _, i in kept if (column := described[i])], family)
-    values = values[:, [i for _, i in kept]]
+    values, columns = _to_sparse(block, len(persons))
+    usable = count_persons(values, persons)[:-1] >= (min_patients if like is None else 1)
+    kept = np.flatnonzero(usable)
+    features, values = _feature_table([columns[i] for i in kept], family), values[:, kept]
     if features["is_value"].any():
-        _standardise(values, features, like)
-    has_value = np.diff(values.indptr)
-    values.eliminate_zeros()
-    present = np.where(features["is_value"], has_value, np.diff(values.indptr))
+        _standardise(by_column := values.tocsc(), features, like)
+        values = by_column.tocsr()
+    present = values.getnnz(axis=0)
+    if not values.data.all():
+        values.eliminate_zeros()
+        present = np.where(features["is_value"], present, values.getnnz(axis=0))
     features["share"] = present / max(len(persons), 1)
-    return Matrix(values.tocsr(), features)
+    return Matrix(values, features)
 
 
-def _patients(values: sparse.csc_matrix, persons: np.ndarray) -> np.ndarray:
-    """Count each column's distinct persons. A person's units are neighbours."""
-    owners = persons[values.indices]
-    is_new = np.diff(owners, prepend=-1) != 0
-    is_new[values.indptr[:-1][np.diff(values.indptr) > 0]] = True
-    return np.diff(np.append(0, np.cumsum(is_new))[values.indptr])
+def _to_sparse(block: Block, height: int) -> tuple[sparse.csr_matrix, list[Column]]:
+    """Return the cells and their columns. One more column holds the codes that are dropped."""
+    cells = block.cells
+    encoded = cells["code"].dictionary_encode().combine_chunks()
+    described = [block.describe(code) for code in encoded.dictionary.to_pylist()]
+    # In order of key, so that neither the warehouse nor its row order affects the result.
+    ranked = sorted((column.key, i, column) for i, column in enumerate(described) if column)
+    column_of = np.full(len(described), len(ranked), np.int32)
+    column_of[[i for _, i, _ in ranked]] = np.arange(len(ranked))
+    places = cells["unit"].to_numpy(), column_of.take(encoded.indices.to_numpy())
+    shape = height, len(ranked) + 1
+    if "value" in cells.column_names:
+        values = sparse.csr_matrix((cells["value"].to_numpy(), places), shape, np.float32)
+    else:
+        values = count_days(*places, cells["start_date"].cast(pa.int32()).to_numpy(), shape)
+    return values, [column for *_, column in ranked]
 
 
 def _standardise(

@@ -1,20 +1,16 @@
-"""Have the units' notes read, each distinct text once, and gather the concepts' mentions."""
+"""Gather the concepts' mentions: in the notes' text and titles, and in NOTE_NLP."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Collection
+
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from omop_pheno.errors import InputError
 from omop_pheno.features.extraction import Extraction
-from omop_pheno.features.ledger import Entry, Part, keep_valid, note_down
-from omop_pheno.features.pull import Pull, split_by_size
-from omop_pheno.features.readers import MentionReader, Reader
+from omop_pheno.features.notes_pass import read_notes, readers_for
+from omop_pheno.features.pull import Pull
+from omop_pheno.features.readers import MentionReader
 from omop_pheno.features.vocabulary import Resolved, as_ids
-from omop_pheno.notes import MAX_NOTE_CHARS, Scanner
-from omop_pheno.warehouse import Batch
+from omop_pheno.notes import Scanner
 
-CHARS_PER_BATCH = 16_000_000
 _LEVEL = {"concept": pa.string(), "depth": pa.int64()}
 
 
@@ -24,36 +20,11 @@ def nlp_pull(extraction: Extraction) -> Pull:
     return Pull("nlp_candidate", "note_nlp", "note_nlp", {"concept_ids": ids}, True, skip)
 
 
-def read_notes(extraction: Extraction, reader: Reader) -> None:
-    """Read those of the units' texts that this reader has not seen."""
-    store, warehouse = extraction.store, extraction.warehouse
-    texts = store.connection.sql("SELECT DISTINCT text_hash FROM cdm_note ORDER BY ALL")
-    hashes = texts.fetchnumpy()["text_hash"]
-    part, current = Part(reader.table, None, "text_hash", reader.signature), Entry(hashes, hashes)
-    held = keep_valid(store, part, current)
-    store.lend("unread", {"text_hash": hashes[~held]})
-    notes = store.frame("store/notes_to_read")
-    if len(too_long := notes[notes["size"] > MAX_NOTE_CHARS]):
-        raise InputError(
-            f"Note {too_long['note_id'].iloc[0]} has over {MAX_NOTE_CHARS:,} characters, which is "
-            "the limit. Is it an embedded file? Leave such rows out with a view of NOTE."
-        )
-    runs = split_by_size(np.arange(len(notes)), notes["size"].to_numpy(), CHARS_PER_BATCH)
-    persons, note_ids = notes["person_id"].to_numpy(), notes["note_id"].to_numpy()
-    queries = (
-        warehouse.render("note_text", batch=Batch(*persons[run[[0, -1]]]), note_ids=note_ids[run])
-        for run in runs
-    )
-    batches = warehouse.database.map_batches(queries, reader, reader.schema)
-    for run, found in zip(runs, extraction.journal.track(batches, len(runs)), strict=True):
-        # Where note ids repeat, a batch brings texts that it was not sent for.
-        asked = pc.is_in(found["text_hash"], pa.array(notes["text_hash"].to_numpy()[run]))
-        store.append(reader.table, found.filter(asked))
-    note_down(store, part, current, pd.Index(hashes).isin(notes["text_hash"]))
+def gather_mentions(extraction: Extraction, read: bool, families: Collection[str] = ()) -> None:
+    """Fill `mention`. Unless `read`, only NOTE_NLP's rows enter it.
 
-
-def gather_mentions(extraction: Extraction, read: bool) -> None:
-    """Fill `mention`. Unless `read`, only NOTE_NLP's rows enter it."""
+    What `families` of features need of the notes is read along, which spares them a fetch.
+    """
     store, concepts = extraction.store, extraction.concepts
     levels = {
         (name, depth): level
@@ -62,7 +33,7 @@ def gather_mentions(extraction: Extraction, read: bool) -> None:
         if read and level.concept.needs_notes
     }
     worded = {key: level for key, level in levels.items() if level.concept.is_worded}
-    numbers = _read_concepts(extraction, worded) if worded and extraction.has_text else []
+    numbers = _read_concepts(extraction, worded, families) if worded and extraction.has_text else []
     store.lend("concept_number", _table(numbers, **_LEVEL, concept_number=pa.int64()))
     store.lend("title_match", _match_titles(extraction, levels))
     store.lend("nlp_match", _match_nlp(extraction))
@@ -71,7 +42,9 @@ def gather_mentions(extraction: Extraction, read: bool) -> None:
     store.run("store/mentions", exclusion_depth=max((depth for _, depth in levels), default=0))
 
 
-def _read_concepts(extraction: Extraction, worded: dict[tuple[str, int], Resolved]) -> list[tuple]:
+def _read_concepts(
+    extraction: Extraction, worded: dict[tuple[str, int], Resolved], families: Collection[str]
+) -> list[tuple]:
     """Return each level with its number in `text_mention`, which goes by its wording alone."""
 
     def wording(level: Resolved) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -80,7 +53,8 @@ def _read_concepts(extraction: Extraction, worded: dict[tuple[str, int], Resolve
     levels = [level for resolved in extraction.pulled_concepts for level in resolved.levels()]
     wordings = sorted({wording(level) for level in levels if level.concept.is_worded})
     phrases = _table(wordings, terms=pa.list_(pa.string()), patterns=pa.list_(pa.string()))
-    read_notes(extraction, MentionReader(phrases, extraction.definition.cues))
+    reader = MentionReader(phrases, extraction.definition.cues)
+    read_notes(extraction, [reader, *readers_for(extraction, families)])
     return [(*key, wordings.index(wording(level))) for key, level in worded.items()]
 
 

@@ -1,5 +1,6 @@
 """Decide who is scored, pulling each costly thing only for those who may still qualify."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,8 +28,13 @@ class Population:
     attrition: dict[str, int]
 
 
-def find_population(extraction: Extraction, whole_record: bool = True) -> Population:
-    """Run both passes. Without `whole_record`, pull only what the population rule needs."""
+def find_population(
+    extraction: Extraction, whole_record: bool = True, families: Collection[str] = ()
+) -> Population:
+    """Run both passes. Without `whole_record`, pull only what the population rule needs.
+
+    `families` are those of the matrix to come, for which the notes are read in the same pass.
+    """
     definition, store, journal = extraction.definition, extraction.store, extraction.journal
     with journal.stage("Finding the concepts' records"):
         _first_pass(extraction)
@@ -43,8 +49,8 @@ def find_population(extraction: Extraction, whole_record: bool = True) -> Popula
         attrition[f"Meeting {rule.text}"] = _count_units(store)
     with journal.stage("Pulling the population's records"):
         _second_pass(extraction, whole_record)
-    with journal.stage("Reading notes for the concepts"):
-        gather_mentions(extraction, read=True)
+    with journal.stage("Reading the notes"):
+        gather_mentions(extraction, read=True, families=families)
     with journal.stage("Evaluating the rules"):
         units = _describe_units(extraction, whole_record)
         matches = summarize_matches(extraction)

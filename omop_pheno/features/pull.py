@@ -1,25 +1,17 @@
 """Bring rows from the warehouse into the store, in person ranges, skipping unchanged persons."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from omop_pheno.features.ledger import (
-    Entry,
-    Part,
-    digest,
-    forget,
-    forget_all,
-    keep_valid,
-    note_down,
-)
+from omop_pheno.features.digest import digest
+from omop_pheno.features.ledger import Entry, Part, forget, forget_all, keep_valid, note_down
 from omop_pheno.journal import Journal
 from omop_pheno.store import Store
-from omop_pheno.threads import in_threads
+from omop_pheno.threads import as_finished
 from omop_pheno.warehouse import Batch, Warehouse
 from omop_pheno.warehouse.cdm import Census
 
@@ -49,8 +41,9 @@ def pull(
     needed = dict.fromkeys(item.source for item in pulls if not item.skip)
     sources = list(filter(warehouse.has, needed))
     warehouse.census("person")  # the others may need it
-    taken = in_threads(partial(warehouse.census, among=persons), sources, readers)
-    censuses = dict(zip(sources, taken, strict=True))
+    censuses = dict(
+        as_finished(lambda name: (name, warehouse.census(name, persons)), sources, readers)
+    )
     work = [
         (item, batch)
         for item in pulls
@@ -63,7 +56,7 @@ def pull(
         database = warehouse.database
         return item, database.fetch(sql) if item.sparse else database.fetch_batch(sql)
 
-    for item, rows in journal.track(in_threads(fetch, work, readers), len(work)):
+    for item, rows in journal.track(as_finished(fetch, work, readers), len(work)):
         store.append(item.table, rows, item.source)
 
 
@@ -85,7 +78,7 @@ def _plan(
     wanted = ~held if persons is None else ~held & pd.Index(census.persons).isin(persons)
     if held.any():  # a range may have brought rows of persons whom no census had listed
         forget(store, part, census.persons[wanted])
-    note_down(store, part, current, wanted)
+    note_down(store, part, Entry(census.persons[wanted], census.hashes[wanted]))
 
     positions = np.flatnonzero(wanted)
     sizes = np.zeros(len(positions)) if item.sparse else census.rows[positions]

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from typing import ClassVar
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from omop_pheno.features.ledger import digest
+from omop_pheno.features.digest import digest
 from omop_pheno.notes import Scanner, count_words
 
 Lists = Mapping[str, Sequence[str]]
@@ -27,11 +27,9 @@ class Reader:
     schema: ClassVar[pa.Schema]
     signature: str
 
-    def __call__(self, notes: pa.Table) -> pa.Table:
-        # Text that was copied forward may come twice.
-        notes = notes.take(np.unique(notes["text_hash"], return_index=True)[1])
-        found = self._read(notes["note_text"].to_pylist())
-        found = found.append_column("text_hash", notes["text_hash"].take(found["text_index"]))
+    def read(self, texts: list[str], hashes: pa.ChunkedArray) -> pa.Table:
+        found = self._read(texts)
+        found = found.append_column("text_hash", hashes.take(found["text_index"]))
         return found.select(self.schema.names).cast(self.schema)
 
     def _read(self, texts: list[str]) -> pa.Table:
@@ -102,7 +100,31 @@ class WordReader(Reader):
     schema = pa.schema({"text_hash": pa.int64(), "word": pa.string(), "count": pa.int32()})
 
     def __init__(self) -> None:
-        self.signature = digest(Scanner({}).key, duckdb.__version__)  # DuckDB hashes the words
+        self.signature = digest(Scanner({}).key, version("duckdb"))  # DuckDB hashes the words
 
     def _read(self, texts: list[str]) -> pa.Table:
         return count_words(texts)
+
+
+class Panel:
+    """Several readers of one batch. Its result is one row, with a list of findings for each."""
+
+    def __init__(self, readers: Sequence[Reader]) -> None:
+        self.readers = readers
+        self.schema = pa.schema({each.table: pa.list_(pa.struct(each.schema)) for each in readers})
+
+    def __call__(self, notes: pa.Table) -> pa.Table:
+        # Text that was copied forward may come twice.
+        firsts = np.unique(notes["text_hash"], return_index=True)[1]
+        notes = notes if len(firsts) == len(notes) else notes.take(firsts)
+        texts, lists = notes["note_text"].to_pylist(), []
+        for reader in self.readers:
+            rows = reader.read(texts, notes["text_hash"]).to_struct_array().combine_chunks()
+            lists.append(pa.ListArray.from_arrays([0, len(rows)], rows))
+        return pa.table(lists, self.schema)
+
+    def unpack(self, results: pa.Table) -> dict[str, pa.Table]:
+        return {
+            table: pa.Table.from_struct_array(results[table].combine_chunks().flatten())
+            for table in self.schema.names
+        }

@@ -16,6 +16,7 @@ from omop_pheno.notes.cues import lexicon_with
 from omop_pheno.notes.patterns import Pattern
 from omop_pheno.notes.phrases import PhraseIndex
 from omop_pheno.notes.reading import Reading
+from omop_pheno.notes.sieve import MAX_TERMS, Sieve
 from omop_pheno.notes.spans import Spans, earliest
 from omop_pheno.notes.tokens import Tokens, batches
 
@@ -57,6 +58,8 @@ class Scanner:
         self._is_acronym = np.array(
             [term.isupper() and len(term.strip()) <= MAX_ACRONYM_CHARS for term in phrases], bool
         )
+        regexes = [regex for _, regex in self._regexes]
+        self._sieve = Sieve(phrases, regexes) if len(phrases) <= MAX_TERMS else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scanner, (self._terms, self._patterns, self._cues)
@@ -69,10 +72,10 @@ class Scanner:
 
     def scan(self, texts: Sequence[str | None]) -> pa.Table:
         """Return one row for each mention, in order of text, start and concept."""
-        found = (
-            self._scan_batch(first + np.arange(len(batch)), batch)
-            for first, batch in batches(texts)
-        )
+        found = []
+        for first, batch in batches(texts):
+            hopeful = self._sieve.passing(batch) if self._sieve else np.arange(len(batch))
+            found.append(self._scan_batch(first + hopeful, [batch[i] for i in hopeful.tolist()]))
         return pa.Table.from_batches([batch for batch in found if batch is not None], _SCHEMA)
 
     def _scan_batch(self, numbers: np.ndarray, texts: list[str]) -> pa.RecordBatch | None:

@@ -17,6 +17,7 @@ import pandas as pd
 from omop_pheno.definition import Definition, load_definition
 from omop_pheno.errors import InputError
 from omop_pheno.features.extraction import Extraction
+from omop_pheno.features.matrix import chosen_families
 from omop_pheno.features.population import find_population
 from omop_pheno.journal import Journal
 from omop_pheno.pipeline.methods import method_for
@@ -178,7 +179,9 @@ def execute(
                 extraction = Extraction(
                     definition, warehouse, store, journal, job.results_schema, job.companions
                 )
-            population = find_population(extraction)
+            like = job.model and job.model.features
+            families = chosen_families(definition, method_for(definition).extra_families, like)
+            population = find_population(extraction, families=families)
             scored = score_population(population, job.reviews, job.model, job.seed, job.folder)
             probability = scored.scores["probability"].to_numpy()
             store.lend("score", {"unit": np.arange(len(probability)), "probability": probability})

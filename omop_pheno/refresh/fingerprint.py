@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from omop_pheno.features.ledger import digest
+from omop_pheno.features.digest import digest
 from omop_pheno.publish.results import Results
 from omop_pheno.publish.schema import COHORT, COHORT_DEFINITION, NOTE_NLP, SCORE, TABLES
 from omop_pheno.refresh.settings import Settings

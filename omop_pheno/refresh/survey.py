@@ -10,7 +10,7 @@ import numpy as np
 from omop_pheno.definition import Definition
 from omop_pheno.features.base_cohort import cohort_stays
 from omop_pheno.features.dictionary import load_dictionary
-from omop_pheno.features.ledger import digest
+from omop_pheno.features.digest import digest
 from omop_pheno.features.vocabulary import Vocabulary
 from omop_pheno.threads import in_threads
 from omop_pheno.warehouse import Warehouse

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from omop_pheno.errors import InputError, PhenoError, suggest
 from omop_pheno.resources import render_sql
@@ -123,16 +124,20 @@ class Warehouse:
         shape = EVENT_COLUMNS if table in EVENT_TABLES else TABLES[table]
         items = []
         for alias, column in shape.items():
-            value = self.dialect.cast("NULL", column.kind)
-            if found and alias in kinds:
-                actual = found.columns[TABLES[table][alias].name]
-                value = self.dialect.quote(actual.name)
-                if actual.kind != column.kind:
-                    value = f"NULLIF({value}, '')" if actual.kind == "text" else value
-                    value = self.dialect.cast(value, column.kind)
-            items.append(f"{value} AS {alias}")
+            absent = self.dialect.cast("NULL", column.kind)
+            items.append(f"{self._value(table, alias) if alias in kinds else absent} AS {alias}")
         origin = f"FROM {found.sql}" if found else "FROM (SELECT 1 AS one) nothing WHERE 1 = 0"
         return f"(SELECT {', '.join(items)} {origin})"
+
+    def _value(self, table: str, alias: str) -> str:
+        found, column = self.find(table), TABLES[table][alias]
+        assert found
+        actual = found.columns[column.name]
+        value = self.dialect.quote(actual.name)
+        if actual.kind == column.kind:
+            return value
+        value = f"NULLIF({value}, '')" if actual.kind == "text" else value
+        return self.dialect.cast(value, column.kind)
 
     def render(self, template: str, /, **variables: Any) -> str:
         return render_sql(f"warehouse/{template}", cdm=self, sql=self.dialect, **variables)
@@ -165,18 +170,25 @@ class Warehouse:
         found = None if table in ("person", "note_nlp") else self.find(table)
         if found is None:
             return None
-        # Notes are few and long, so for them it pays to know whose have changed.
-        by_person = table == "note" and found.columns["person_id"].kind == "integer"
-        if (stamps := self.database.stamp(found, by_person)) is None:
+        # Notes are few and long, so for them it always pays to know whose have changed.
+        by_person = table == "note"
+        stamps = self.database.stamp(found, self._value(table, "person_id"), by_person)
+        if stamps is None:
             return None
+        is_shared = pc.field("person_id").is_null()
+        own = Census.of(stamps.filter(~is_shared))
         if by_person:
-            return Census.of(stamps)
+            return own
         self._stamped_whole.add(table)
         persons = self.census("person").persons
-        total, version = (column[0].as_py() for column in stamps.columns)
+        shared = stamps.filter(is_shared)["version_hash"].to_numpy()
+        hashes = np.full(len(persons), np.bitwise_xor.reduce(shared))
+        _, among_all, among_own = np.intersect1d(persons, own.persons, True, return_indices=True)
+        hashes[among_all] ^= own.hashes[among_own]
         # The rows are shared out evenly, which is near enough for sizing batches.
+        total = stamps["row_count"].to_numpy().sum()
         rows = np.diff(np.arange(len(persons) + 1) * total // max(len(persons), 1))
-        return Census(persons, rows, np.full(len(persons), version))
+        return Census(persons, rows, hashes)
 
     def recount(self, table: str) -> int:
         """Return how many rows the table's whole census would count now."""

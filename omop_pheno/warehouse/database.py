@@ -74,10 +74,11 @@ class Database(ABC):
         """Fetch a few million rows at most, of numbers, dates and text."""
         return self.fetch(sql)
 
-    def stamp(self, table: FoundTable, by_person: bool) -> pa.Table | None:
+    def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         """Count the rows, with a hash that changes when they do, if that needs no look at values.
 
-        There is one result for the table, or one for each `person_id`.
+        Each result is for a `person_id`, which the SQL `person` gives, or for everyone if that is
+        NULL. Unless `by_person`, the database may share out the rows as suits it.
         """
         return None
 

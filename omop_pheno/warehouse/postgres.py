@@ -46,7 +46,7 @@ class PostgresSession(Session):
         self._cursor.execute(f"{lock if writing else 'SET TRANSACTION READ ONLY'}; {_SETTINGS}")
 
     def _types(self, sql: str) -> dict[str, object]:
-        self._cursor.execute(f"SELECT * FROM ({sql}\n) q LIMIT 0")
+        self._cursor.execute(f"SELECT * FROM ({sql}\n) q WHERE FALSE")
         return {item[0]: item[1] for item in self._cursor.description}
 
     def _copy_out(self, sql: str, options: str) -> list[bytes]:
@@ -92,13 +92,23 @@ class PostgresSession(Session):
             }
         )
 
-    def stamp(self, table: FoundTable, by_person: bool) -> pa.Table | None:
+    def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         """Each row names the transaction that wrote it, which costs far less than a hash."""
-        variables = {"sql": self.dialect, "table": table.sql}
-        person = by_person and self.dialect.quote(table.columns["person_id"].name)
-        for heap in self.fetch(render_sql("postgres/heap", **variables)).to_pylist():
-            return self.fetch(render_sql("postgres/stamp", person=person, **variables, **heap))
-        return None
+        known: dict[str, Any] = {"sql": self.dialect, "table": table.sql, "loader": None}
+
+        def ask(template: str, **variables: Any) -> pa.Table:
+            return self.fetch(render_sql(f"postgres/{template}", **known, **variables))
+
+        if not (heaps := ask("heap").to_pylist()):
+            return None
+        known |= heaps[0]
+        if by_person or not (loaders := ask("loader").to_pylist()):
+            return ask("stamp", person=by_person and person)
+        # Most tables are one load, which need only be counted, and perhaps a few later rows.
+        known |= loaders[0]
+        load = ask("load")
+        later = [ask("stamp", person=person)] if load["other_rows"][0].as_py() else []
+        return pa.concat_tables([load.drop_columns("other_rows"), *later])
 
     def insert(self, table: FoundTable, rows: pa.Table) -> None:
         names = ", ".join(

@@ -87,7 +87,7 @@ class Session:
     def fetch_batch(self, sql: str) -> pa.Table:
         return self.fetch(sql)
 
-    def stamp(self, table: FoundTable, by_person: bool) -> pa.Table | None:
+    def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         return None
 
     def execute(self, sql: str) -> None:
@@ -105,7 +105,9 @@ class Session:
 
 
 def _kind(column_type: sa.types.TypeEngine) -> str | None:
-    if isinstance(column_type, sa.CHAR) or getattr(column_type, "timezone", False):
+    if isinstance(column_type, sa.CHAR | sa.SmallInteger) or getattr(
+        column_type, "timezone", False
+    ):
         return None
     return next((kind for known, kind in _KINDS.items() if isinstance(column_type, known)), None)
 
@@ -179,9 +181,9 @@ class Server(Database):
         with self._session() as session:
             return session.fetch_batch(sql)
 
-    def stamp(self, table: FoundTable, by_person: bool) -> pa.Table | None:
+    def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         with self._session() as session:
-            return session.stamp(table, by_person)
+            return session.stamp(table, person, by_person)
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:

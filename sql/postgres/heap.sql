@@ -3,7 +3,8 @@
 SELECT CONCAT_WS(
     ' ', EXTRACT(EPOCH FROM pg_postmaster_start_time()), current_database(), c.oid,
     STRING_AGG(CONCAT_WS(' ', a.attnum, a.attname, a.xmin), ' ' ORDER BY a.attnum)
-) AS identity
+) AS identity,
+pg_relation_size(c.oid) / CAST(current_setting('block_size') AS INTEGER) AS pages
 FROM pg_class c
 JOIN pg_am storage ON storage.oid = c.relam AND storage.amname = 'heap'
 JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0

@@ -21,6 +21,7 @@ class Method(ABC):
     """
 
     relabels = False  # whether `relabel` is offered
+    extra_families: tuple[str, ...] = ()  # of features, beside the usual ones
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition

@@ -23,11 +23,12 @@ from omop_pheno.runs.model import Model
 _PRIOR = "prior: "
 _MIMICS = 1_000
 _CONTROLS = 3_000
-_FAMILIES = ("words", *JOURNEY_FAMILIES)
 
 
 class SlslMethod(Method):
     """`signals` marks the training sets, and `extra["cut"]` holds their records up to the cut."""
+
+    extra_families = ("words", *JOURNEY_FAMILIES)
 
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition)
@@ -58,7 +59,10 @@ class SlslMethod(Method):
             )
         left_out = sorted({name for rule in self.rules.values() if rule for name in rule.concepts})
         whole = build_matrix(
-            population, left_out=left_out, extra_families=_FAMILIES, like=model and model.features
+            population,
+            left_out=left_out,
+            extra_families=self.extra_families,
+            like=model and model.features,
         )
         if model is not None:
             return Inputs(whole.values, whole.features, signals)
