@@ -72,10 +72,15 @@ class Scanner:
 
     def scan(self, texts: Sequence[str | None]) -> pa.Table:
         """Return one row for each mention, in order of text, start and concept."""
-        found = []
+        numbers, hopeful = [], []
         for first, batch in batches(texts):
-            hopeful = self._sieve.passing(batch) if self._sieve else np.arange(len(batch))
-            found.append(self._scan_batch(first + hopeful, [batch[i] for i in hopeful.tolist()]))
+            passing = self._sieve.passing(batch).tolist() if self._sieve else range(len(batch))
+            numbers += [first + index for index in passing]
+            hopeful += [batch[index] for index in passing]
+        found = (
+            self._scan_batch(np.array(numbers[first : first + len(batch)]), batch)
+            for first, batch in batches(hopeful)
+        )
         return pa.Table.from_batches([batch for batch in found if batch is not None], _SCHEMA)
 
     def _scan_batch(self, numbers: np.ndarray, texts: list[str]) -> pa.RecordBatch | None:
