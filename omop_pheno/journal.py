@@ -15,10 +15,12 @@ Item = TypeVar("Item")
 
 
 class Journal:
-    def __init__(self, show: bool = False) -> None:
+    def __init__(self, show: bool = False, subject: str | None = None) -> None:
+        """Warnings name their `subject`, where several runs may speak at once."""
         self.warnings: list[str] = []
         self.timings: dict[str, float] = {}
-        self._show = show
+        self._show = self.shows_bars = show
+        self._prefix = f"{subject}: " if subject else ""
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self._bar: Progress | None = None
 
@@ -26,15 +28,15 @@ class Journal:
         if message not in self.warnings:
             self.warnings.append(message)
             if self._show:
-                self._console.print(f"Note: {message}", style="yellow")
+                self._console.print(f"Note: {self._prefix}{message}", style="yellow")
             else:
-                LOGGER.warning(message)
+                LOGGER.warning(self._prefix + message)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         """Time a stage, under a progress bar on a terminal. Stages don't nest."""
         columns = (TextColumn(name, markup=False), BarColumn(), TaskProgressColumn())
-        hidden = not (self._show and self._console.is_terminal)
+        hidden = not (self.shows_bars and self._console.is_terminal)
         started = time.perf_counter()
         with Progress(
             *columns, TimeElapsedColumn(), console=self._console, transient=True, disable=hidden

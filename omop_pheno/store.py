@@ -25,9 +25,10 @@ class Store:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
         self.context: dict[str, Any] = {}
+        self.shrunk: set[str] = set()  # tables that have lost rows
 
-    def run(self, template: str, /, **variables: Any) -> None:
-        self.connection.execute(render_sql(template, **(self.context | variables)))
+    def run(self, template: str, /, **variables: Any) -> duckdb.DuckDBPyConnection:
+        return self.connection.execute(render_sql(template, **(self.context | variables)))
 
     def _select(self, template: str, variables: dict[str, Any]) -> duckdb.DuckDBPyRelation:
         return self.connection.sql(render_sql(template, **(self.context | variables)))
@@ -44,6 +45,13 @@ class Store:
     def lend(self, name: str, rows: pd.DataFrame | pa.Table | dict[str, np.ndarray]) -> None:
         """Let templates read rows under a name, without storing them."""
         self.connection.register(name, pa.table(rows) if isinstance(rows, dict) else rows)
+
+    def content_hash(self, rows: str | pd.DataFrame | pa.Table) -> tuple[int, str | None]:
+        """Hash a table of the store's, or some rows, whatever their order."""
+        if not isinstance(rows, str):
+            self.lend("hashed", rows)
+        table = rows if isinstance(rows, str) else "hashed"
+        return self._select("store/content_hash", {"table": table}).fetchall()[0]
 
     def append(self, table: str, rows: pa.Table, source: str | None = None) -> None:
         self.lend("incoming", pa.Table.from_batches(rows.to_batches(_ROW_GROUP), rows.schema))

@@ -74,9 +74,9 @@ def assert_next_run_succeeds(source, folder):
 def test_a_kill_at_any_stage_leaves_the_last_run_whole(load, tmp_path):
     source = load(clinic())
     before = first_run(source, tmp_path)
-    stages = [stage for stage in before.record["timings"] if not stage.startswith("Counting")]
+    stages = list(before.record["timings"])
     assert len(stages) > 8
-    for point in [*stages, "Counting drugs", "pheno_score", "pheno_run"]:
+    for point in [*stages, "pheno_score", "pheno_run"]:
         assert in_child(die_at, point, source, before.folder) == -signal.SIGKILL, point
         assert_unharmed(source, before)
     assert_next_run_succeeds(source, before.folder)

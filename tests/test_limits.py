@@ -8,7 +8,7 @@ import pytest
 
 from omop_pheno.definition import parse_definition
 from omop_pheno.errors import InputError
-from omop_pheno.features import mentions
+from omop_pheno.features import notes_pass
 from tests.cdm import Cdm, values
 from tests.test_definition import GOOD
 
@@ -49,7 +49,7 @@ def test_the_limits_lie_above_real_use():
 
 
 def test_an_overlong_note_is_named_before_it_is_fetched(load_duckdb, monkeypatch):
-    monkeypatch.setattr(mentions, "MAX_NOTE_CHARS", 10)
+    monkeypatch.setattr(notes_pass, "MAX_NOTE_CHARS", 10)
     with pytest.raises(InputError, match="Note 2 has over 10 characters"):
         values(
             load_duckdb(Cdm().note(1, "Gout").note(1, "Gout " * 3)), "x: {terms: gout}", "count(x)"

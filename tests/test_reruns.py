@@ -9,7 +9,7 @@ import pytest
 
 from omop_pheno import run, run_many
 from omop_pheno.engines import WSSDL
-from omop_pheno.features import readers
+from omop_pheno.features.readers import Panel
 from omop_pheno.warehouse import Warehouse
 from tests.cdm import define
 from tests.postgres import execute
@@ -18,9 +18,9 @@ from tests.test_run import CONCEPTS, MAP, WIDE, clinic, cohort, gout, run_on
 
 @pytest.fixture
 def traffic(monkeypatch):
-    """Record which templates are run for rows, and which texts are read."""
+    """Record which templates are run for rows, and which texts are fetched."""
     seen = {"pulls": [], "texts": []}
-    render, read = Warehouse.render, readers.MentionReader._read
+    render, sift = Warehouse.render, Panel.sift
 
     def spy(self, template, /, **variables):
         if variables.get("batch") and template != "census":
@@ -28,11 +28,12 @@ def traffic(monkeypatch):
         return render(self, template, **variables)
 
     monkeypatch.setattr(Warehouse, "render", spy)
-    monkeypatch.setattr(
-        readers.MentionReader,
-        "_read",
-        lambda self, texts: seen["texts"].extend(texts) or read(self, texts),
-    )
+
+    def fetched(self, notes):
+        seen["texts"] += notes["note_text"].to_pylist()
+        return sift(self, notes)
+
+    monkeypatch.setattr(Panel, "sift", fetched)
     return seen
 
 

@@ -78,7 +78,7 @@ def clinic(people=PEOPLE):
 def _quickly():
     """Reports refit the model in folds, and are tested elsewhere."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("omop_pheno.pipeline.run.write_report", lambda *_: None)
+        patch.setattr("omop_pheno.pipeline.job.write_report", lambda *_: None)
         patch.setattr(engines, "SLSL", partial(engines.SLSL, n_estimators=25))
         yield
 

@@ -93,17 +93,22 @@ def errors_show_no_secret(url, spark, folder):
     def quote_a_note(notes):
         raise KeyError(notes["note_text"][0].as_py())
 
-    query, schema = f"SELECT '{UNSAID}' AS note_text", pa.schema({"size": pa.int64()})
+    query, quote_a_note.schema = f"SELECT '{UNSAID}' AS note_text", pa.schema({"size": pa.int64()})
     with pytest.raises(PhenoError, match="executors failed.*KeyError") as failure:
-        list(spark.map_batches([query], quote_a_note, schema))
+        list(spark.map_batches([query], quote_a_note))
     assert UNSAID not in str(failure.value)
 
 
 def batches_keep_their_order(url, spark, folder):
     queries = [f"SELECT id % 3 AS id FROM RANGE({size})" for size in (5, 0, 1)]
+
+    def unchanged(rows):
+        return rows
+
+    unchanged.schema = pa.schema({"id": pa.int64()})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("omop_pheno.warehouse.spark._QUERIES_PER_JOB", 2)
-        found = list(spark.map_batches(queries, lambda rows: rows, pa.schema({"id": pa.int64()})))
+        found = list(spark.map_batches(queries, unchanged))
     assert [sorted(rows["id"].to_pylist()) for rows in found] == [[0, 1, 2], [], [0]]
 
 

@@ -1,6 +1,7 @@
 """The network's shared layers and silver head: trained with torch, run with NumPy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +47,20 @@ def initial_weights(direct: np.ndarray, bias: float, rng: np.random.Generator) -
     }
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Steps are so small that more threads would only wait for each other."""
+    import torch
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
+
+
+@_one_thread()
 def train(
     start: Weights,
     examples: Examples,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from omop_pheno.engines.columns import Column, Table, positions, row_blocks, take_rows, thin
 from omop_pheno.engines.gold import Labels, calibrate, fit_gold_head, read_labels, rerank
@@ -72,6 +73,11 @@ class WSSDL(ThresholdClassifier):
             raise InputError("`silver` must be a MAP, a PheNorm or a DirectSilver.")
         X = self._table_to_fit(X)
         labels = read_labels(y, sample_weight, X.shape[0])
+        with threadpool_limits(1, "blas"):  # the products are small, and take twice as long shared
+            self._fit_unlabelled(X)
+            return self._fit_labels(X, labels)
+
+    def _fit_unlabelled(self, X: Table) -> None:
         self.silver_ = clone(self.silver).fit(X)
         self.label_free_notes_ = list(self.silver_.notes_)
         reading = self.silver_.reading(X)
@@ -81,7 +87,6 @@ class WSSDL(ThresholdClassifier):
         skipped = reading.missing, reading.blank & ~reading.modelled
         others = [_some_rows(X, group) for group in skipped if group.any()]
         self._fit_label_free(take_rows(X, rows[kept]), output[kept], others)
-        return self._fit_labels(X, labels)
 
     def with_labels(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Return what `fit` would for other labels of the same X, reusing the label-free stages."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow as pa
 from omop_pheno.definition import Definition
 from omop_pheno.errors import InputError
 from omop_pheno.features.dictionary import feature_terms, load_dictionary
+from omop_pheno.features.ledger import forget_lost_texts
 from omop_pheno.features.pull import Pull, pull
 from omop_pheno.features.readers import TermReader
 from omop_pheno.features.vocabulary import Resolved, Vocabulary
@@ -28,6 +30,7 @@ class Extraction:
         journal: Journal,
         results_schema: str | None = None,
         companions: Iterable[Definition] = (),
+        folder: Path | None = None,
     ) -> None:
         """`companions` are run too. Their concepts are pulled along, so one scan serves all."""
         self.definition = definition
@@ -35,6 +38,8 @@ class Extraction:
         self.store = store
         self.journal = journal
         self.results_schema = results_schema  # where `from_cohort` looks first
+        self.folder = folder  # it may hold an earlier run, whose matrix may serve again
+        self.matrix_key: str | None = None
         self.by_visit = definition.unit == "visit"
         self.has_notes = self._check_notes()
         self.has_text = self.has_notes and warehouse.has("note", "note_text")
@@ -110,6 +115,7 @@ class Extraction:
         ]
         self.pull(pulls, self.persons())
         self.notes_read.clear()
+        forget_lost_texts(self.store)
 
     def persons(self) -> np.ndarray:
         """Return the ids of the persons who still have a unit."""

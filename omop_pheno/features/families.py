@@ -37,11 +37,13 @@ class Column(NamedTuple):
     concept_id: int | None = None
     unit: str = "days"
     is_value: bool = False  # it is standardised, so that 0 can stand for a missing value
-    unit_concept_id: int | None = None
 
 
 class Block(NamedTuple):
-    cells: pa.Table  # unit, code, and either a value or a start_date, of which distinct ones count
+    """A family makes its pulls and look-ups at once, and leaves its cells until they are needed."""
+
+    # Of unit, code, and either a value or a start_date, of which distinct ones count.
+    cells: Callable[[], pa.Table]
     describe: Callable[[Any], Column | None]  # of a code; None drops it. It runs in another thread.
     min_patients: int | None = None  # None for the definition's own limit
 
@@ -56,9 +58,11 @@ class Request:
     hidden: tuple[str, ...]  # concepts whose own records and mentions are dropped
     keys: list[str] | None  # the columns of an earlier matrix, where it is to be matched
 
-    def cells(self, template: str, **variables: Any) -> pa.Table:
+    def cells(self, template: str, **variables: Any) -> Callable[[], pa.Table]:
         removed = [*self.left_out, *self.hidden]
-        return self.extraction.store.arrow(f"features/{template}", removed=removed, **variables)
+        return partial(
+            self.extraction.store.arrow, f"features/{template}", removed=removed, **variables
+        )
 
     @cached_property
     def left_out_ids(self) -> set[int]:
@@ -73,7 +77,7 @@ def _variables(request: Request, columns: dict[str, Column]) -> Block:
     values = request.variables[list(columns)].to_numpy(float)
     units, codes = np.nonzero(~np.isnan(values))
     cells = pa.table({"unit": units, "code": codes, "value": values[units, codes]})
-    return Block(cells, list(columns.values()).__getitem__, min_patients=1)
+    return Block(lambda: cells, list(columns.values()).__getitem__, min_patients=1)
 
 
 def _demographics(request: Request) -> Block:
@@ -103,14 +107,18 @@ def lend_ingredients(extraction: Extraction) -> None:
 
 
 def _lab_values(request: Request) -> Block:
+    extraction = request.extraction
+    if not extraction.wants_lab_values:  # a stored model may ask for them all the same
+        extraction.pull_records(["measurement"], with_values=True)
+    ids = extraction.store.arrays("features/lab_units")["unit_concept_id"].tolist()
+    known = extraction.vocabulary.describe(ids)["concept_code"].dropna().to_dict()
+    units = {"0": ""} | {str(id): known.get(id, f"unit {id}") for id in ids}
+
     def describe(code: str) -> Column:
         test, measure = code.split(":", 1)
-        unit_id = int(measure) if measure.isascii() and measure.isdigit() else None
-        unit = measure if unit_id is None else ""
-        return Column(f"lab_values:{code}", "{}, mean value", int(test), unit, True, unit_id)
+        unit = units.get(measure, measure)
+        return Column(f"lab_values:{code}", "{}, mean value", int(test), unit, is_value=True)
 
-    if not request.extraction.wants_lab_values:  # a stored model may ask for them all the same
-        request.extraction.pull_records(["measurement"], with_values=True)
     return Block(request.cells("lab_values"), describe)
 
 

@@ -54,11 +54,28 @@ def keep_valid(store: Store, part: Part, current: Entry) -> np.ndarray:
 def forget(store: Store, part: Part, keys: np.ndarray) -> None:
     if len(keys):
         store.lend("outdated", {"key": keys})
-        store.run("store/forget", part=part, whole=False)
+        _delete(store, part, whole=False)
 
 
 def forget_all(store: Store, part: Part) -> None:
-    store.run("store/forget", part=part, whole=True)
+    _delete(store, part, whole=True)
+
+
+def _delete(store: Store, part: Part, whole: bool) -> None:
+    if store.run("store/forget", part=part, whole=whole).fetchall()[0][0]:
+        store.shrunk.add(part.table)
+
+
+def text_part(table: str, signature: str = "") -> Part:
+    return Part(table, None, "text_hash", signature)
+
+
+def forget_lost_texts(store: Store) -> None:
+    """Drop what was found in notes that have since been changed or deleted."""
+    if "cdm_note" in store.shrunk:
+        store.shrunk.remove("cdm_note")
+        for part in map(text_part, ("text_mention", "text_term", "text_word")):
+            forget(store, part, store.arrays("store/lost_texts", part=part)["covered"])
 
 
 def note_down(store: Store, part: Part, added: Entry) -> None:

@@ -1,7 +1,6 @@
 """Join the families' cells into one sparse matrix, with a table that says what its columns are."""
 
-from collections.abc import Collection, Generator
-from contextlib import closing
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from omop_pheno.definition import Definition
+from omop_pheno.features import reuse
 from omop_pheno.features.counting import count_days, count_persons
 from omop_pheno.features.families import BASIC_FAMILIES, Block, Column, Request
 from omop_pheno.features.journey import JOURNEY_FAMILIES
@@ -27,7 +27,6 @@ _FIELD_TYPES = {
     "concept_id": "Int64",
     "unit": "string",
     "is_value": "bool",
-    "unit_concept_id": "Int64",
 }
 
 
@@ -66,29 +65,45 @@ def build_matrix(
         None if like is None else like["key"].tolist(),
     )
     families = chosen_families(extraction.definition, extra_families, like)
-    persons = pd.factorize(variables["person_id"])[0]
-
-    def blocks() -> Generator[tuple[str, Block], None, None]:
-        # Those of the notes are the largest, so they go first.
-        for family in [family for family in reversed(FAMILIES) if family in families]:
-            with extraction.journal.stage(f"Counting {family.replace('_', ' ')}"):
-                if (block := FAMILIES[family](request)) is not None and len(block.cells):
-                    yield family, block
-
-    def assemble(found: tuple[str, Block]) -> tuple[str, Matrix]:
-        family, block = found
-        least = block.min_patients or settings.min_patients
-        return family, _assemble(block, family, persons, least, like)
-
-    with closing(blocks()) as fetched:
-        built = dict(as_finished(assemble, fetched, _THREADS))
-    parts = [Matrix(sparse.csr_matrix((len(variables), 0), dtype=np.float32), _no_features())]
-    parts += [built.pop(family) for family in FAMILIES if family in built]
-    values = sparse.hstack([part.values for part in parts], format="csr", dtype=np.float32)
-    features = pd.concat([part.features for part in parts], ignore_index=True)
+    with extraction.journal.stage("Preparing the features"):
+        asked = {family: FAMILIES[family](request) for family in FAMILIES if family in families}
+        blocks = {family: block for family, block in asked.items() if block}
     if like is not None:
-        return _align(Matrix(values, features), like)
-    return Matrix(values, _with_names(features, extraction.vocabulary))
+        return _align(_count(request, blocks, like), like)
+
+    vocabulary, basis, earlier = extraction.vocabulary, None, None
+    if extraction.folder and cutoffs is None and len(variables) >= reuse.MIN_UNITS:
+        with extraction.journal.stage("Checking the last matrix"):
+            basis = reuse.basis_of(request, families)
+            earlier = reuse.earlier_inputs(extraction.folder, basis, vocabulary)
+    if earlier:
+        matrix = Matrix(earlier.matrix, earlier.features)
+    else:
+        matrix = _with_names(_count(request, blocks, None), vocabulary)
+    extraction.matrix_key = basis and reuse.matrix_key(basis, matrix.features, vocabulary)
+    return matrix
+
+
+def _count(request: Request, blocks: dict[str, Block], like: pd.DataFrame | None) -> Matrix:
+    journal, settings = request.extraction.journal, request.extraction.definition.features
+    persons = pd.factorize(request.variables["person_id"])[0]
+
+    def assemble(found: tuple[str, pa.Table]) -> tuple[str, Matrix]:
+        (family, cells), block = found, blocks[found[0]]
+        least = 1 if like is not None else block.min_patients or settings.min_patients
+        return family, _assemble(
+            *_to_sparse(cells, block, len(persons)), family, persons, least, like
+        )
+
+    # The notes' families are the largest, so they go first.
+    fetched = ((family, blocks[family].cells()) for family in reversed(blocks))
+    with journal.stage("Counting the features"):
+        filled = (found for found in journal.track(fetched, len(blocks)) if len(found[1]))
+        built = dict(as_finished(assemble, filled, _THREADS))
+        parts = [Matrix(sparse.csr_matrix((len(persons), 0), dtype=np.float32), _no_features())]
+        parts += [built[family] for family in blocks if family in built]
+        values = sparse.hstack([part.values for part in parts], format="csr", dtype=np.float32)
+    return Matrix(values, pd.concat([part.features for part in parts], ignore_index=True))
 
 
 def chosen_families(
@@ -125,11 +140,14 @@ def _feature_table(columns: list[Column], family: str) -> pd.DataFrame:
 
 
 def _assemble(
-    block: Block, family: str, persons: np.ndarray, min_patients: int, like: pd.DataFrame | None
+    values: sparse.csr_matrix,
+    columns: list[Column],
+    family: str,
+    persons: np.ndarray,
+    min_patients: int,
+    like: pd.DataFrame | None,
 ) -> Matrix:
-    values, columns = _to_sparse(block, len(persons))
-    usable = count_persons(values, persons)[:-1] >= (min_patients if like is None else 1)
-    kept = np.flatnonzero(usable)
+    kept = np.flatnonzero(count_persons(values, persons)[:-1] >= min_patients)
     features, values = _feature_table([columns[i] for i in kept], family), values[:, kept]
     if features["is_value"].any():
         _standardise(by_column := values.tocsc(), features, like)
@@ -142,9 +160,10 @@ def _assemble(
     return Matrix(values, features)
 
 
-def _to_sparse(block: Block, height: int) -> tuple[sparse.csr_matrix, list[Column]]:
+def _to_sparse(
+    cells: pa.Table, block: Block, height: int
+) -> tuple[sparse.csr_matrix, list[Column]]:
     """Return the cells and their columns. One more column holds the codes that are dropped."""
-    cells = block.cells
     encoded = cells["code"].dictionary_encode().combine_chunks()
     described = [block.describe(code) for code in encoded.dictionary.to_pylist()]
     # In order of key, so that neither the warehouse nor its row order affects the result.
@@ -190,16 +209,11 @@ def _align(matrix: Matrix, like: pd.DataFrame) -> Matrix:
     return Matrix(values, like.assign(share=np.append(matrix.features["share"], 0)[found]))
 
 
-def _with_names(features: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:
-    ids, unit_ids = features["concept_id"], features.pop("unit_concept_id")
-    known = vocabulary.describe([*ids.dropna(), *unit_ids.dropna()])
-    names, codes = (known[column].dropna().to_dict() for column in ("concept_name", "concept_code"))
+def _with_names(matrix: Matrix, vocabulary: Vocabulary) -> Matrix:
+    features = matrix.features
+    names = vocabulary.names(features["concept_id"].dropna())
     features["name"] = [
         name if pd.isna(id) else name.replace("{}", names.get(id, f"Concept {id}"))
-        for name, id in zip(features["name"], ids, strict=True)
+        for name, id in zip(features["name"], features["concept_id"], strict=True)
     ]
-    features["unit"] = [
-        unit if pd.isna(id) or not id else codes.get(id, f"unit {id}")
-        for unit, id in zip(features["unit"], unit_ids, strict=True)
-    ]
-    return features
+    return matrix

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from omop_pheno.errors import InputError
 from omop_pheno.features.extraction import Extraction
-from omop_pheno.features.ledger import Entry, Part, forget, note_down
+from omop_pheno.features.ledger import Entry, forget, note_down, text_part
 from omop_pheno.features.pull import split_by_size
 from omop_pheno.features.readers import Panel, Reader, WordReader
 from omop_pheno.notes import MAX_NOTE_CHARS
@@ -28,7 +28,7 @@ def read_notes(extraction: Extraction, readers: Sequence[Reader]) -> None:
     readers = [reader for reader in readers if reader.signature not in extraction.notes_read]
     if not readers:
         return
-    parts = list(map(_part, readers))
+    parts = [text_part(reader.table, reader.signature) for reader in readers]
     for part in parts:
         forget(store, part, store.arrays("store/stale_texts", part=part)["covered"])
     notes = store.frame("store/notes_to_read", parts=parts)
@@ -43,10 +43,6 @@ def read_notes(extraction: Extraction, readers: Sequence[Reader]) -> None:
     extraction.notes_read |= {reader.signature for reader in readers}
 
 
-def _part(reader: Reader) -> Part:
-    return Part(reader.table, None, "text_hash", reader.signature)
-
-
 def _read(extraction: Extraction, panel: Panel, notes: pd.DataFrame) -> None:
     store, warehouse = extraction.store, extraction.warehouse
     persons, note_ids, hashes = notes[["person_id", "note_id", "text_hash"]].to_numpy().T
@@ -57,10 +53,10 @@ def _read(extraction: Extraction, panel: Panel, notes: pd.DataFrame) -> None:
         )
         for run in runs
     )
-    batches = warehouse.database.map_batches(queries, panel, panel.schema)
+    batches = warehouse.database.map_batches(queries, panel)
     for run, found in zip(runs, extraction.journal.track(batches, len(runs)), strict=True):
         for table, rows in panel.unpack(found).items():
             # Where note ids repeat, a batch brings texts that it was not sent for.
             store.append(table, rows.filter(pc.is_in(rows["text_hash"], pa.array(hashes[run]))))
     for reader in panel.readers:
-        note_down(store, _part(reader), Entry(hashes, hashes))
+        note_down(store, text_part(reader.table, reader.signature), Entry(hashes, hashes))

@@ -78,7 +78,7 @@ def _first_pass(extraction: Extraction) -> None:
 
 
 def _second_pass(extraction: Extraction, whole_record: bool) -> None:
-    tables = [*EVENT_TABLES, "note"] if whole_record else ["note"]
+    tables = ["note", *EVENT_TABLES] if whole_record else ["note"]
     extraction.pull_records(tables, with_values=extraction.wants_lab_values)
 
 
@@ -91,18 +91,25 @@ def _narrow_by(extraction: Extraction, rule: Rule) -> None:
     def needs_text(term: Term) -> bool:
         return any(extraction.definition.concepts[name].needs_notes for name in term.concepts)
 
-    def is_costly(term: Term) -> bool:
-        return needs_record(term) or needs_text(term) or term.name == "has_notes"
+    def needs_notes(term: Term) -> bool:
+        return needs_text(term) or term.name == "has_notes"
 
+    def evaluate(with_activity: bool) -> np.ndarray:
+        columns = Columns(store, _describe_units(extraction, with_activity))
+        return columns.values(rule, unknown=lambda term: any(needs(term) for needs in unmet))
+
+    # Notes go first, because few people have a given mention, and most pass a test of their age.
+    unmet = [needs for needs in (needs_notes, needs_record) if any(map(needs, rule.terms))]
     store = extraction.store
     gather_mentions(extraction, read=False)
-    values = Columns(store, _describe_units(extraction, False)).values(rule, unknown=is_costly)
-    if any(map(is_costly, rule.terms)):
+    values = evaluate(with_activity=False)
+    while unmet:
         keep_units(store, values != 0)
-        whole_record = any(map(needs_record, rule.terms))
+        whole_record = unmet.pop(0) is needs_record
         _second_pass(extraction, whole_record)
-        gather_mentions(extraction, read=any(map(needs_text, rule.terms)))
-        values = Columns(store, _describe_units(extraction, whole_record)).values(rule)
+        if not whole_record and any(map(needs_text, rule.terms)):
+            gather_mentions(extraction, read=True)
+        values = evaluate(with_activity=whole_record)
     # A value in the wrong unit of measure could have shut someone out, so check before narrowing.
     check_values(extraction, [rule])
     keep_units(store, is_true(values))

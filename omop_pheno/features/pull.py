@@ -16,6 +16,7 @@ from omop_pheno.warehouse import Batch, Warehouse
 from omop_pheno.warehouse.cdm import Census
 
 ROWS_PER_BATCH = 4_000_000
+_ROWS_PER_NOTE = 16  # hashing and measuring its text costs as much
 
 
 class Pull(NamedTuple):
@@ -82,6 +83,7 @@ def _plan(
 
     positions = np.flatnonzero(wanted)
     sizes = np.zeros(len(positions)) if item.sparse else census.rows[positions]
+    sizes = sizes * _ROWS_PER_NOTE if item.source == "note" else sizes
     batches = []
     for run in split_by_size(positions, sizes, ROWS_PER_BATCH):
         batch = Batch.of(census.persons[run])

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from omop_pheno.features.digest import digest
 from omop_pheno.notes import Scanner, count_words
+from omop_pheno.notes.sieve import MAX_TERMS, Sieve
 
 Lists = Mapping[str, Sequence[str]]
 
@@ -26,6 +27,7 @@ class Reader:
     table: ClassVar[str]  # in the store
     schema: ClassVar[pa.Schema]
     signature: str
+    sieve: Sieve | None = None  # it finds nothing in the texts that this holds back
 
     def read(self, texts: list[str], hashes: pa.ChunkedArray) -> pa.Table:
         found = self._read(texts)
@@ -73,6 +75,12 @@ class MentionReader(_Scanning):
         | {"variant": pa.string()}
     )
 
+    def __init__(self, concepts: pa.Table, cues: Lists) -> None:
+        super().__init__(concepts, cues)
+        terms, patterns = (pc.list_flatten(concepts[name]) for name in ("terms", "patterns"))
+        if len(terms) <= MAX_TERMS and not len(patterns):  # patterns are slow enough for all cores
+            self.sieve = Sieve(terms.to_pylist())
+
     def _read(self, texts: list[str]) -> pa.Table:
         found = self._scan(texts)
         places = found.select(["text_index", "start_char", "end_char", "by_pattern"]).to_pydict()
@@ -112,6 +120,11 @@ class Panel:
     def __init__(self, readers: Sequence[Reader]) -> None:
         self.readers = readers
         self.schema = pa.schema({each.table: pa.list_(pa.struct(each.schema)) for each in readers})
+
+    def sift(self, notes: pa.Table) -> pa.Table:
+        """Drop notes in which there is nothing to find, which is cheaper than sending them on."""
+        sieve = self.readers[0].sieve if len(self.readers) == 1 else None
+        return notes.filter(sieve.admits(notes["note_text"])) if sieve else notes
 
     def __call__(self, notes: pa.Table) -> pa.Table:
         # Text that was copied forward may come twice.

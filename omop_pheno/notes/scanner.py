@@ -74,7 +74,7 @@ class Scanner:
         """Return one row for each mention, in order of text, start and concept."""
         numbers, hopeful = [], []
         for first, batch in batches(texts):
-            passing = self._sieve.passing(batch).tolist() if self._sieve else range(len(batch))
+            passing = self._sieve.passing(batch) if self._sieve else range(len(batch))
             numbers += [first + index for index in passing]
             hopeful += [batch[index] for index in passing]
         found = (

@@ -18,7 +18,7 @@ _FOREIGN = r"[^\x00-\x7f\pP\pZ\pC\p{Sm}°\x{2500}-\x{2775}\x{fffd}]"
 
 
 class Sieve:
-    def __init__(self, terms: Sequence[str], patterns: Sequence[Pattern]) -> None:
+    def __init__(self, terms: Sequence[str], patterns: Sequence[Pattern] = ()) -> None:
         tokens = Tokens(terms)
         forms = [tokens.forms[form] for form in tokens.spread(np.arange(len(tokens.forms)))]
         phrases = [
@@ -30,14 +30,15 @@ class Sieve:
         self._regex = "|".join([*choices, _FOREIGN])
         self._patterns = patterns
 
-    def passing(self, texts: Sequence[str]) -> np.ndarray:
-        """Return the positions of the texts that may hold a mention."""
-        encoded = [encode(text) for text in texts]
-        found = pc.match_substring_regex(
-            pa.array(encoded, pa.string()), self._regex, ignore_case=True
-        )
-        passes = found.to_numpy(zero_copy_only=False)
+    def admits(self, texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
+        """Tell which of the texts may hold a mention."""
+        found = pc.match_substring_regex(texts, self._regex, ignore_case=True)
+        admitted = found.to_numpy(zero_copy_only=False)
         for pattern in self._patterns:
-            for index in np.flatnonzero(~passes):
-                passes[index] = any(pattern.spans(encoded[index]))
-        return np.flatnonzero(passes)
+            for index in np.flatnonzero(~admitted).tolist():
+                admitted[index] = any(pattern.spans(texts[index].as_py().encode()))
+        return admitted
+
+    def passing(self, texts: Sequence[str]) -> list[int]:
+        """Return the positions of those that it admits."""
+        return np.flatnonzero(self.admits(pa.array(map(encode, texts), pa.string()))).tolist()

@@ -18,9 +18,9 @@ def run_id_at(started: datetime) -> int:
     return round(started.timestamp() * 1e6)
 
 
-def describe_run(population: Population, scored: Scored, started: datetime) -> dict[str, Any]:
-    extraction, members = population.extraction, scored.scores[scored.scores["in_cohort"]]
-    warehouse = extraction.warehouse
+def describe_extraction(population: Population, started: datetime) -> dict[str, Any]:
+    """Its warnings and timings are the journal's own, and grow with the run."""
+    extraction, warehouse = population.extraction, population.extraction.warehouse
     return {
         "format_version": FORMAT_VERSION,
         "run_id": run_id_at(started),
@@ -29,6 +29,18 @@ def describe_run(population: Population, scored: Scored, started: datetime) -> d
         "definition": extraction.definition.to_json(),
         "warehouse": {"source": warehouse.database.label} | warehouse.versions(),
         "table_rows": warehouse.table_rows(),
+        "matrix_key": extraction.matrix_key,
+        "entry_rule": _entry_rule(extraction.definition),
+        "attrition": population.attrition,
+        "warnings": extraction.journal.warnings,
+        "timings": extraction.journal.timings,
+        "matches": _rows(population.matches),
+    }
+
+
+def describe_scores(scored: Scored) -> dict[str, Any]:
+    members = scored.scores[scored.scores["in_cohort"]]
+    return {
         "fit_key": scored.fit_key,
         "threshold": scored.threshold,
         "units_scored": len(scored.scores),
@@ -36,11 +48,6 @@ def describe_run(population: Population, scored: Scored, started: datetime) -> d
         "cohort_count": members["person_id"].nunique(),
         "no_entry_count": scored.no_entry_count,
         "labels_used": int((for_fitting(scored.units)["label"] != NO_LABEL).sum()),
-        "entry_rule": _entry_rule(extraction.definition),
-        "attrition": population.attrition,
-        "warnings": extraction.journal.warnings,
-        "timings": extraction.journal.timings,
-        "matches": _rows(population.matches),
         "diagnostics": {title: _rows(table) for title, table in scored.diagnostics.items()},
     }
 

@@ -2,18 +2,26 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from omop_pheno.definition import Definition
 from omop_pheno.errors import InputError, PhenoError
 from omop_pheno.features.population import Population
+from omop_pheno.journal import Journal
 from omop_pheno.pipeline.methods import method_for
 from omop_pheno.pipeline.reuse import earlier_estimator, fit_key
 from omop_pheno.runs.inputs import Inputs
 from omop_pheno.runs.labels import for_fitting, label_units
 from omop_pheno.runs.model import Model
 from omop_pheno.runs.splits import assign_splits
+
+
+class Prepared(NamedTuple):
+    units: pd.DataFrame
+    inputs: Inputs
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,7 @@ class Scored:
     fit_key: str | None
 
 
-def score_population(
-    population: Population, reviews: pd.DataFrame, model: Model | None, seed: int, folder: Path
-) -> Scored:
-    """`folder` may hold an earlier run, whose label-free stages serve again if they still hold."""
+def prepare(population: Population, reviews: pd.DataFrame, model: Model | None) -> Prepared:
     definition, journal = population.extraction.definition, population.extraction.journal
     if population.units.empty:
         raise InputError(
@@ -39,8 +44,20 @@ def score_population(
             "`omop-pheno check` shows what each concept matches."
         )
     units = label_units(_with_splits(population), reviews, definition.unit, journal.warn)
+    return Prepared(units, method_for(definition).prepare(population, for_fitting(units), model))
+
+
+def score(
+    definition: Definition,
+    prepared: Prepared,
+    model: Model | None,
+    seed: int,
+    folder: Path,
+    journal: Journal,
+) -> Scored:
+    """`folder` may hold an earlier run, whose label-free stages serve again if they still hold."""
+    units, inputs = prepared
     method, visible = method_for(definition), for_fitting(units)
-    inputs = method.prepare(population, visible, model)
     diagnostics, key = {}, None
     if model is None:
         with journal.stage("Fitting"):

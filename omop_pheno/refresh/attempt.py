@@ -61,7 +61,7 @@ class Attempt:
         return Outcome(self._claim.cohort_id, DONE if self._changes else SKIPPED, self._message)
 
     def _run(self, folder: Path) -> None:
-        from omop_pheno.pipeline.run import Job, execute  # a skipped job need not wait for these
+        from omop_pheno.pipeline.job import Job, execute  # a skipped job need not wait for these
 
         settings = self._settings
         job = Job(

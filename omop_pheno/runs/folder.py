@@ -91,7 +91,7 @@ class Run:
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder, whose files replace the run's only if the block succeeds."""
     _claim(folder)
-    lock = FileLock(folder / _LOCK, timeout=0, mode=0o600)
+    lock = FileLock(folder / _LOCK, timeout=0, mode=0o600, thread_local=False)
     try:
         lock.acquire()
     except Timeout:

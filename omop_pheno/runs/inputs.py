@@ -32,7 +32,11 @@ class Inputs:
         files = folder.glob("matrix-*.npz")
         return cls(
             sparse.load_npz(folder / "matrix.npz"),
-            pd.read_parquet(folder / "columns.parquet"),
+            cls.load_features(folder),
             pd.read_parquet(folder / "signals.parquet"),
             {file.stem.removeprefix("matrix-"): sparse.load_npz(file) for file in files},
         )
+
+    @staticmethod
+    def load_features(folder: Path) -> pd.DataFrame:
+        return pd.read_parquet(folder / "columns.parquet")

@@ -1,5 +1,8 @@
 """The CDM inside a database: its tables under uniform names, and hashes of their content."""
 
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +19,8 @@ from omop_pheno.warehouse.schema import (
     VOCABULARY_TABLES,
     required_columns,
 )
+
+_PATIENCE = 0.02  # seconds
 
 
 class Batch(NamedTuple):
@@ -58,7 +63,8 @@ class Warehouse:
         self._tables: dict[str, FoundTable | None] = {}
         self._censuses: dict[str, Census] = {}
         self._stamped_whole: set[str] = set()
-        self._answers: dict[str, pa.Table] = {}
+        self._stamps: dict[str, pa.Table | None] = {}
+        self.answers: dict[str, pa.Table] = {}  # of the vocabulary, by their SQL
         self.require("person")
         if vocabulary_schema:
             self.require("concept")
@@ -148,9 +154,9 @@ class Warehouse:
     def look_up(self, template: str, /, **variables: Any) -> pa.Table:
         """Query the vocabulary, asking each question once."""
         sql = self.render(template, **variables)
-        if sql not in self._answers:
-            self._answers[sql] = self.database.fetch(sql)
-        return self._answers[sql]
+        if sql not in self.answers:
+            self.answers[sql] = self.database.fetch(sql)
+        return self.answers[sql]
 
     def census(self, table: str, among: np.ndarray | None = None) -> Census:
         """Show any change to a person's rows. Given `among`, it may leave the others out."""
@@ -165,19 +171,30 @@ class Warehouse:
             self._censuses[table] = census
         return census
 
-    def _stamp(self, table: str) -> Census | None:
+    @contextmanager
+    def stamping(self, tables: Iterable[str]) -> Iterator[Callable[[], bool]]:
+        """Have the server stamp tables while the block runs. It yields a test for being at it."""
+        with ThreadPoolExecutor(self.database.readers) as pool:
+            work = [pool.submit(self._stamps_of, table) for table in filter(self.has, tables)]
+            yield lambda: bool(wait(work, _PATIENCE).not_done)
+        for done in work:
+            done.result()
+
+    def _stamps_of(self, table: str) -> pa.Table | None:
         # PERSON's census lists the persons for the others, and NOTE_NLP's rows stand on NOTE's.
         found = None if table in ("person", "note_nlp") else self.find(table)
-        if found is None:
-            return None
-        # Notes are few and long, so for them it always pays to know whose have changed.
-        by_person = table == "note"
-        stamps = self.database.stamp(found, self._value(table, "person_id"), by_person)
-        if stamps is None:
+        if found and table not in self._stamps:
+            # Notes are few and long, so for them it always pays to know whose have changed.
+            person = self._value(table, "person_id")
+            self._stamps[table] = self.database.stamp(found, person, by_person=table == "note")
+        return self._stamps.get(table)
+
+    def _stamp(self, table: str) -> Census | None:
+        if (stamps := self._stamps_of(table)) is None:
             return None
         is_shared = pc.field("person_id").is_null()
         own = Census.of(stamps.filter(~is_shared))
-        if by_person:
+        if table == "note":
             return own
         self._stamped_whole.add(table)
         persons = self.census("person").persons

@@ -1,7 +1,7 @@
 """What every kind of database offers, whatever its driver."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from itertools import chain, islice
 from typing import NamedTuple, Protocol
@@ -43,6 +43,15 @@ class Transaction(Protocol):
         """Load rows in bulk. Their columns have the table's names, in lower case."""
 
 
+class TextFunction(Protocol):
+    schema: pa.Schema  # of its result
+
+    def sift(self, notes: pa.Table) -> pa.Table:
+        """Drop rows that would add nothing to the result. This step may be left out."""
+
+    def __call__(self, notes: pa.Table) -> pa.Table: ...
+
+
 class Database(ABC):
     dialect: Dialect
     label: str  # safe to show: it holds no password
@@ -74,6 +83,10 @@ class Database(ABC):
         """Fetch a few million rows at most, of numbers, dates and text."""
         return self.fetch(sql)
 
+    def fetch_texts(self, sql: str) -> pa.Table:
+        """Fetch rows of `text_hash` and `note_text`."""
+        return self.fetch(sql)
+
     def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         """Count the rows, with a hash that changes when they do, if that needs no look at values.
 
@@ -82,16 +95,18 @@ class Database(ABC):
         """
         return None
 
-    def map_batches(
-        self, queries: Iterable[str], function: Callable[[pa.Table], pa.Table], schema: pa.Schema
-    ) -> Iterator[pa.Table]:
-        """Apply a function, which returns `schema`, to each query's rows, on all cores."""
+    def map_batches(self, queries: Iterable[str], function: TextFunction) -> Iterator[pa.Table]:
+        """Apply a function to each query's texts, on all cores."""
         from joblib import Parallel, delayed
 
         queries = iter(queries)
         first = list(islice(queries, 3))
         workers = CORES if len(first) == 3 else 1  # processes take longer to start than two batches
-        calls = map(delayed(function), in_threads(self.fetch, chain(first, queries), self.readers))
+
+        def fetch(sql: str) -> pa.Table:
+            return function.sift(self.fetch_texts(sql))
+
+        calls = map(delayed(function), in_threads(fetch, chain(first, queries), self.readers))
         return Parallel(workers, return_as="generator", batch_size=1)(calls)
 
 

@@ -1,6 +1,5 @@
 """PostgreSQL's fast paths: COPY in both directions, with no Python object for a row."""
 
-import struct
 from io import BytesIO
 from types import SimpleNamespace
 from typing import Any
@@ -34,7 +33,8 @@ _PACKED: dict[object, tuple[str, str]] = {
     1082: ("date_send(COALESCE({}, '-infinity'))", ">i4"),
 }
 _PACKED_LENGTH = ("int4send(COALESCE(octet_length(textsend({})), -2147483647 - 1))", ">i4")
-_ROW_START = 21  # bytes in binary COPY
+_HEADER_BYTES = 19  # of binary COPY, whose rows open with 2 bytes, and fields with 4
+_TEXT_HASH, _TEXT = slice(6, 14), slice(18, None)
 _DAYS_TO_2000 = 10957
 _ROWS_PER_COPY = 500_000
 
@@ -71,43 +71,59 @@ class PostgresSession(Session):
             ),
         )
 
-    def fetch_batch(self, sql: str) -> pa.Table:
-        """Have the server pack each column into one string, which NumPy reads in place."""
+    def fetch_batch(self, sql: str, apart_by: str = "") -> pa.Table:
+        """Have the server pack each column into one string, which NumPy reads in place.
+
+        A string holds 1 GB, so more rows than a batch's must be kept `apart_by` some key.
+        """
         types = self._types(sql)
         texts = [name for name, oid in types.items() if oid not in _PACKED]
         items = [_PACKED.get(oid, _PACKED_LENGTH)[0].format(name) for name, oid in types.items()]
-        packed = [f"string_agg({item}, '')" for item in items + texts]
-        one_row = f"SELECT {', '.join(packed)} FROM ({sql}\n) q"
-        data = memoryview(self._copy_out(one_row, "FORMAT binary")[0])
-        fields, position = [], _ROW_START
-        for _ in packed:
-            size = max(struct.unpack_from(">i", data, position)[0], 0)
-            fields.append(data[position + 4 : position + 4 + size])
-            position += 4 + size
-        letters = dict(zip(texts, fields[len(types) :], strict=True))
-        return pa.table(
-            {
-                name: _unpack(field, oid, letters.get(name))
-                for (name, oid), field in zip(types.items(), fields, strict=False)
+        packed = ", ".join(f"string_agg({item}, '')" for item in items + texts)
+        grouping = f"GROUP BY {apart_by or '()'}"
+        tables = []
+        for row in self._binary_rows(f"SELECT {packed} FROM ({sql}\n) q {grouping}") or [b""]:
+            fields = _fields(memoryview(row), len(items + texts))
+            letters = dict(zip(texts, fields[len(types) :], strict=True))
+            columns = zip(types.items(), fields, strict=False)
+            unpacked = {
+                name: _unpack(field, oid, letters.get(name)) for (name, oid), field in columns
             }
-        )
+            tables.append(pa.table(unpacked))
+        return pa.concat_tables(tables)
+
+    def fetch_texts(self, sql: str) -> pa.Table:
+        """In binary, neither side need search the texts for quotes."""
+        rows = self._binary_rows(sql)
+        hashes = np.frombuffer(b"".join(row[_TEXT_HASH] for row in rows), ">i8").astype(np.int64)
+        texts = pa.array([bytes(row[_TEXT]) for row in rows], pa.string())
+        return pa.table({"text_hash": hashes, "note_text": texts})
+
+    def _binary_rows(self, sql: str) -> list[Any]:
+        rows = self._copy_out(sql, "FORMAT binary")[:-1]  # less the trailer
+        return [memoryview(rows[0])[_HEADER_BYTES:], *rows[1:]] if rows else []
 
     def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         """Each row names the transaction that wrote it, which costs far less than a hash."""
         known: dict[str, Any] = {"sql": self.dialect, "table": table.sql, "loader": None}
 
-        def ask(template: str, **variables: Any) -> pa.Table:
-            return self.fetch(render_sql(f"postgres/{template}", **known, **variables))
+        def sql(template: str, **variables: Any) -> str:
+            return render_sql(f"postgres/{template}", **known, **variables)
 
-        if not (heaps := ask("heap").to_pylist()):
+        def each_person() -> pa.Table:
+            return self.fetch_batch(sql("stamp", person=person), apart_by="person_id % 16")
+
+        if not (heaps := self.fetch(sql("heap")).to_pylist()):
             return None
         known |= heaps[0]
-        if by_person or not (loaders := ask("loader").to_pylist()):
-            return ask("stamp", person=by_person and person)
+        if by_person:
+            return each_person()
+        if not (loaders := self.fetch(sql("loader")).to_pylist()):
+            return self.fetch(sql("stamp", person=None))
         # Most tables are one load, which need only be counted, and perhaps a few later rows.
         known |= loaders[0]
-        load = ask("load")
-        later = [ask("stamp", person=person)] if load["other_rows"][0].as_py() else []
+        load = self.fetch(sql("load"))
+        later = [each_person()] if load["other_rows"][0].as_py() else []
         return pa.concat_tables([load.drop_columns("other_rows"), *later])
 
     def insert(self, table: FoundTable, rows: pa.Table) -> None:
@@ -126,6 +142,16 @@ class PostgresSession(Session):
 
 def _arrow_type(oid: object) -> pa.DataType:
     return ARROW_TYPES[_KINDS_BY_OID.get(oid, "text")]
+
+
+def _fields(row: memoryview, count: int) -> list[memoryview]:
+    """Split a row of binary COPY. NULL, or no row at all, gives empty fields."""
+    fields, position = [], 2
+    for _ in range(count):
+        size = max(int.from_bytes(row[position : position + 4], signed=True), 0)
+        fields.append(row[position + 4 : position + 4 + size])
+        position += 4 + size
+    return fields
 
 
 def _unpack(field: memoryview, oid: object, letters: memoryview | None) -> pa.Array:

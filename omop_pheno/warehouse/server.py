@@ -87,6 +87,9 @@ class Session:
     def fetch_batch(self, sql: str) -> pa.Table:
         return self.fetch(sql)
 
+    def fetch_texts(self, sql: str) -> pa.Table:
+        return self.fetch(sql)
+
     def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         return None
 
@@ -180,6 +183,10 @@ class Server(Database):
     def fetch_batch(self, sql: str) -> pa.Table:
         with self._session() as session:
             return session.fetch_batch(sql)
+
+    def fetch_texts(self, sql: str) -> pa.Table:
+        with self._session() as session:
+            return session.fetch_texts(sql)
 
     def stamp(self, table: FoundTable, person: str, by_person: bool) -> pa.Table | None:
         with self._session() as session:

@@ -1,6 +1,6 @@
 """Spark as a warehouse, through Spark Connect. Notes are read where they lie."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from omop_pheno.warehouse.database import Database, FoundTable, Transaction
+from omop_pheno.warehouse.database import Database, FoundTable, TextFunction, Transaction
 from omop_pheno.warehouse.spark_executor import BATCH, OnExecutor
 from omop_pheno.warehouse.spark_session import SQL, Session
 from omop_pheno.warehouse.spark_transaction import SparkTransaction
@@ -37,11 +37,10 @@ class Spark(Database):
     def fetch(self, sql: str) -> pa.Table:
         return self._session.fetch(sql)
 
-    def map_batches(
-        self, queries: Iterable[str], function: Callable[[pa.Table], pa.Table], schema: pa.Schema
-    ) -> Iterator[pa.Table]:
+    def map_batches(self, queries: Iterable[str], function: TextFunction) -> Iterator[pa.Table]:
         """Apply the function on the executors, to many queries' distinct rows in one job."""
-        queries, numbered = iter(queries), schema.append(pa.field(BATCH, pa.int32()))
+        queries, schema = iter(queries), function.schema
+        numbered = schema.append(pa.field(BATCH, pa.int32()))
         while group := list(islice(queries, _QUERIES_PER_JOB)):
             # The function sees a query's rows in parts, so it can't drop repeats itself.
             union = "\nUNION ALL\n".join(

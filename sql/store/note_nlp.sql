@@ -1,4 +1,4 @@
--- One row: a mention in a scored unit's notes, as NOTE_NLP has it. No snippet is written.
+-- One row: a mention in a unit's notes, as NOTE_NLP has it but for the score. It has no snippet.
 {% from "store/macros.sql" import affirmed, with_visit with context %}
 WITH once AS (
     FROM mention WHERE source = 'note'
@@ -9,6 +9,7 @@ WITH once AS (
     QUALIFY nlp_system = MIN(nlp_system) OVER (PARTITION BY concept, note_id)
 )
 SELECT
+    unit,
     note_id,
     LEFT(COALESCE(CAST(start_char AS TEXT), char_offset), 50) AS "offset",
     LEFT(COALESCE(variant, concept), 250) AS lexical_variant,
@@ -17,11 +18,10 @@ SELECT
     CASE WHEN {{ affirmed() }} THEN 'Y' ELSE 'N' END AS term_exists,
     CASE WHEN historical THEN 'past' ELSE 'present' END AS term_temporal,
     FORMAT(
-        'negated={},subject={},conditional={},concept={},probability={:.6f}',
+        'negated={},subject={},conditional={},concept={}',
         negated, CASE WHEN other_person THEN 'other' ELSE 'patient' END, hypothetical,
-        LEFT(concept, 250), probability
+        LEFT(concept, 250)
     ) AS term_modifiers
 FROM {{ with_visit("once") }} m
 JOIN unit u ON u.person_id = m.person_id {{ "AND u.visit_id = m.visit_id" if by_visit }}
-JOIN score USING (unit)
 ORDER BY note_id, start_char, char_offset, concept

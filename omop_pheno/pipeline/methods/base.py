@@ -26,6 +26,10 @@ class Method(ABC):
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
 
+    def libraries(self, fits_anew: bool) -> list[str]:
+        """Name the slow imports to come, which can be made while the warehouse works."""
+        return ["sklearn.base"]
+
     @abstractmethod
     def prepare(self, population: Population, units: pd.DataFrame, model: Model | None) -> Inputs:
         """Evaluate the engine's rules and build its matrix: to fit on, or for a model to score."""

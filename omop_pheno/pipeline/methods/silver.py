@@ -18,7 +18,7 @@ from omop_pheno.rules.syntax import Rule
 from omop_pheno.runs.inputs import Inputs
 from omop_pheno.runs.model import Model
 
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 20_000
 
 
 class _Named(int):
@@ -105,6 +105,11 @@ class SilverMethod(Method):
 
 class WssDlMethod(SilverMethod):
     relabels = True
+
+    def libraries(self, fits_anew: bool) -> list[str]:
+        assert isinstance(self.definition.engine, WssDlEngine)
+        trains = fits_anew and self.definition.engine.network
+        return [*super().libraries(fits_anew), *["torch"] * trains]
 
     def table(self, inputs: Inputs) -> sparse.csr_matrix:
         signals = sparse.csr_matrix(inputs.signals.to_numpy(np.float32))
