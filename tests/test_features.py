@@ -1,12 +1,18 @@
 """The sparse matrix: what enters it, and what must not."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from omop_pheno.features import pull
+from omop_pheno.features.counting import count_days, count_persons
 from omop_pheno.features.matrix import build_matrix
-from tests.cdm import Cdm, population_of
+from tests.cdm import Cdm, population_of, values
+from tests.postgres import execute
 
 EVERY = {"min_patients": 1}
 
@@ -115,3 +121,37 @@ def test_cutoffs_and_an_earlier_matrixs_columns(load_duckdb):
         cut = cells(build_matrix(population, cutoffs=cutoffs, like=whole.features))
     assert list(cut) == list(cells(whole))
     assert (cut["diagnoses:5"], cut["diagnoses:6"], cut["utilization"]) == ([1], [0], [1])
+
+
+def test_records_wait_until_the_notes_have_narrowed_the_population(load_duckdb):
+    cdm = Cdm()
+    for person, text in enumerate(["gout", "no gout", "gout", "well"]):
+        cdm.person(person, born=[1960, 2019][person // 2]).note(person, text).condition(person, 1)
+    rule = "age > 18 and count(x) > 0"
+    with population_of(load_duckdb(cdm), "x: {terms: [gout]}", population=rule) as population:
+        pulled = population.extraction.store.connection.sql("SELECT person_id FROM event")
+        assert sorted(pulled.fetchall()) == [(0,), (2,)]
+        assert population.units["person_id"].tolist() == [0]
+
+
+@pytest.mark.parametrize("kind", ["SMALLINT", "INTEGER"])
+@pytest.mark.parametrize("largest", [2**31 - 1, 2**31])
+def test_a_long_list_of_ids_meets_a_narrow_column(load_postgres, kind, largest):
+    source = load_postgres(Cdm().condition(1, 7).condition(2, 5000))
+    execute(source, f"ALTER TABLE cdm.condition_occurrence ALTER condition_concept_id TYPE {kind}")
+    ids = [*range(1, 1100), largest]
+    assert values(source, f"x: {{concept_ids: {ids}}}", "count(x)") == {1: 1, 2: 0}
+
+
+@given(
+    st.lists(st.tuples(*map(st.integers, (0, 0, -700_000), (5, 3, 3_000_000))), min_size=1),
+    st.sampled_from([4, 100_000]),
+)
+def test_days_and_persons_are_counted_as_by_sets(records, width):
+    records += [(unit, column, day + 1) for unit, column, day in records[::2]] + records[::3]
+    counts = count_days(*np.array(records, np.int32).T, (6, width))
+    persons = np.array([0, 0, 1, 2, 2, 2])
+    pairs = {(persons[unit], column) for unit, column, _ in records}
+    expected = np.bincount([column for _, column in pairs], minlength=width)
+    assert np.array_equal(count_persons(counts, persons), expected)
+    assert dict(counts.todok()) == Counter((unit, column) for unit, column, _ in set(records))

@@ -156,6 +156,47 @@ def test_postgres_shows_every_change_without_reading_values(load_postgres):
     assert len({each[0] for each in seen}) == len(seen)
 
 
+def test_postgres_knows_who_has_rows_from_after_the_load(load_postgres):
+    source = load_postgres(clinic())
+
+    def changed_by(sql):
+        before = hashes(source)
+        execute(source, sql)
+        return [place for place, hash in enumerate(hashes(source)) if hash != before[place]]
+
+    late = f"INSERT INTO {TABLE} (person_id, condition_concept_id) "
+    assert changed_by(late + f"VALUES ({WIDE + 2}, 1), ({WIDE + 4}, 2), (5, 3)") == [2, 4]
+    moved = f"UPDATE {TABLE} SET person_id = {WIDE + 7} WHERE condition_concept_id = 1"
+    assert changed_by(moved) == [2, 7]
+    assert changed_by(f"DELETE FROM {TABLE} WHERE condition_concept_id = 2") == [4]
+    with source.open() as warehouse:
+        assert warehouse.census("condition_occurrence").rows.sum() == 182
+        assert warehouse.recount("condition_occurrence") == 182
+
+    # With no transaction that wrote most rows, the table has one stamp.
+    for _ in range(2):
+        execute(source, late + f"SELECT {WIDE}, 4 FROM generate_series(1, 180)")
+    assert len(changed_by(late + f"VALUES ({WIDE}, 5)")) == 18
+    assert len(changed_by(f"DELETE FROM {TABLE} WHERE condition_concept_id = 5")) == 18
+    assert changed_by(f"VACUUM FULL {TABLE}") == []
+
+
+def test_what_was_found_in_a_note_goes_with_it(load_duckdb, tmp_path, traffic):
+    source = load_duckdb(
+        clinic().drug(WIDE, 8).concept(9, "SNOMED", "9", "Zyxwv").note(WIDE, "Zyxwv, gout")
+    )
+
+    def texts_held(**keys):
+        store = run_on(source, gout(**keys), tmp_path).folder / "features.duckdb"
+        sql = "SELECT COUNT(DISTINCT text_hash) FROM text_{}"
+        return [execute(store, sql.format(table))[0][0] for table in ("mention", "term", "word")]
+
+    assert texts_held(features={"bag_of_words": True}) == [8, 2, 8]
+    assert len(traffic["texts"]) == 8  # one fetch serves all three readers
+    execute(source, "DELETE FROM note WHERE note_id = 19")
+    assert texts_held() == [7, 1, 7]
+
+
 def test_postgres_knows_whose_notes_changed(load_postgres):
     source, seen = load_postgres(clinic()), []
     for change in ("SELECT 1", "UPDATE cdm.note SET note_text = 'x' WHERE note_id = 3"):
