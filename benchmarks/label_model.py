@@ -30,8 +30,12 @@ METRICS = {
 }
 
 
+def snorkels_python() -> Path:
+    return peer_python("snorkel", "torch==2.13.0", "snorkel")
+
+
 def measure() -> Iterator[Row]:
-    python = peer_python("snorkel", "torch==2.13.0", "snorkel")
+    python = snorkels_python()
     yield from _public(python)
     yield from _simulated(python)
     yield from _whole_runs(python)
@@ -101,7 +105,7 @@ def _speed(python: Path) -> Iterator[Row]:
         (vote_shapes.independent, 100_000, 100, 2),
     ):
         votes = shape(0, rows, voters)[0].astype(int)
-        peer = float(_snorkel(python, {"votes": votes}, repeats=3)["votes seconds"])
+        peer = float(ask_snorkel(python, {"votes": votes}, repeats=3)["votes seconds"])
         ours = timed(lambda votes=votes: LabelModel().fit(votes).predict_proba(votes), 3).wall
         work = f"Fit and predict {rows:,} x {voters}, {shape.__name__.replace('_', ' ')}"
         yield speedup(work, ours, "Snorkel", peer, target)
@@ -111,7 +115,7 @@ def _judge(
     python: Path, sets: dict[str, Simulated], ours: dict[str, pd.Series] | None = None
 ) -> pd.DataFrame:
     """Return a row for each set, and a column for each metric and method."""
-    snorkel = _snorkel(python, {name: votes for name, (votes, _) in sets.items()})
+    snorkel = ask_snorkel(python, {name: votes for name, (votes, _) in sets.items()})
     results = {}
     for name, (votes, truth) in sets.items():
         case, control = tally(pack(votes))
@@ -143,7 +147,9 @@ def _compare(work: str, results: pd.Series, metric: str, slack: float | None = N
     return row._replace(target=f"lead > {-slack:g}", met=bool(lead > -slack))
 
 
-def _snorkel(python: Path, sets: dict[str, np.ndarray], repeats: int = 1) -> dict[str, np.ndarray]:
+def ask_snorkel(
+    python: Path, sets: dict[str, np.ndarray], repeats: int = 1
+) -> dict[str, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "votes.npz"), Path(folder, "scores.npz")
         np.savez(source, **{name: votes.astype(np.int8) for name, votes in sets.items()})

@@ -4,6 +4,7 @@ import resource
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 from unittest.mock import patch
 
@@ -51,12 +52,8 @@ def measure(people: int = PEOPLE) -> Iterator[Row]:
     )
 
 
-def _plain(sample: Sample) -> tuple[SLSL, float, float]:
-    """Return a model of 1,000 trees, and its CPU time with and without the shortlist.
-
-    Scikit-learn grows and scores its forests. The steps between them are ours on both sides. The
-    fit is timed whole, and scoring on a slice.
-    """
+def plain_forests() -> AbstractContextManager:
+    """Have scikit-learn grow and score the forests. The steps between them stay ours."""
     grown, grow = {}, Forest._grow
 
     def grow_and_keep(forest: Forest, *arguments: Any) -> Any:
@@ -66,9 +63,17 @@ def _plain(sample: Sample) -> tuple[SLSL, float, float]:
     def predict_plainly(forest: Forest, X: Any) -> np.ndarray:
         return both_classes(grown[forest].predict(X))
 
+    return patch.multiple(Forest, _grow=grow_and_keep, predict_proba=predict_plainly)
+
+
+def _plain(sample: Sample) -> tuple[SLSL, float, float]:
+    """Return a model of 1,000 trees, and its CPU time with and without the shortlist.
+
+    The fit is timed whole, and scoring on a slice.
+    """
     model = SLSL(sample.truth.mean(), n_estimators=1_000)
     part, times = sample.X[:SLICE], len(sample.y) / SLICE
-    with patch.multiple(Forest, _grow=grow_and_keep, predict_proba=predict_plainly):
+    with plain_forests():
         fitting = timed(lambda: model.fit(sample.X, sample.y, noisy=sample.noisy))
         scoring = timed(lambda: model.predict_proba(part))
         rows = model.reader_.take(part, np.arange(SLICE))

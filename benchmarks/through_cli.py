@@ -1,19 +1,25 @@
-"""The note reader and the silver labels, as `omop-pheno run` drives them from a DuckDB file."""
+"""The note reader and the engines, as `omop-pheno run` drives them from a DuckDB file."""
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import duckdb
 import pandas as pd
 
 from benchmarks.cli import command, variant
-from benchmarks.common import Row, show, speedup
+from benchmarks.common import Row, show, speedup, timed
+from benchmarks.label_model import EVENT, ask_snorkel, snorkels_python
 from benchmarks.notes import DISEASES, all_notes, ask_medspacy, vocabulary
 from benchmarks.silver import RECORDED_SECONDS
+from benchmarks.slsl_scale import plain_forests
 from benchmarks.warehouses import warehouse_file
-from omop_pheno import Run, Source
+from omop_pheno import Run, Source, engines
+from omop_pheno.pipeline.methods import method_for
+from omop_pheno.runs.labels import for_fitting
 
 COPIES, PERSONS = 200, 20_000
 TABLES = f"""
@@ -62,10 +68,40 @@ def silver_labels(folder: Path) -> Iterator[Row]:
         yield speedup(work, seconds, f"R {name} (recorded)", recorded, 20)
 
 
+def label_model(folder: Path) -> Row:
+    """Every visit gets the 14 votes. With no features, the fit is the label model's alone."""
+    file = variant(EVENT, folder / "votes.yaml", population=None, features={"families": []})
+    command("run", file, "--out", folder / "votes", source=Source(warehouse_file(100_000)))
+    run = Run(folder / "votes")
+    votes = run.inputs.signals.to_numpy()
+    peer = float(ask_snorkel(snorkels_python(), {"votes": votes}, repeats=3)["votes seconds"])
+    work = f"The label model in a run on {len(votes):,} visits: fit and predict"
+    return speedup(work, run.record["timings"]["Fitting"], "Snorkel, on the same votes", peer, 10)
+
+
+def rare_disease(folder: Path, persons: int = 1_000_000) -> Iterator[Row]:
+    source, out = Source(warehouse_file(persons)), folder / "rare"
+    cost = command("run", "acute_hepatic_porphyria", "--out", out, source=source)
+    run, work = Run(out), f"SLSL in a run on {persons:,} persons"
+    memory, fits = f"{cost.gibibytes:.1f} GiB", cost.gibibytes < 8
+    yield Row(f"{work}: the whole run", f"{cost.seconds:.0f} s, {memory}", "", "", "8 GiB", fits)
+
+    method, inputs, units = method_for(run.definition), run.inputs, for_fitting(run.units)
+    larger = partial(engines.SLSL, n_estimators=1_000)
+    with plain_forests(), patch.object(engines, "SLSL", larger, create=True):
+        peer = timed(lambda: method.score(method.fit(inputs, units, 0), inputs))
+    seconds = run.record["timings"]["Fitting"] + run.record["timings"]["Scoring"]
+    shared = int(((peer.value["rank"] <= 100) & (run.scores["rank"] <= 100)).sum())
+    name = f"scikit-learn's forests of 1,000 trees, sharing {shared} of the top 100"
+    yield speedup(f"{work}: loading it, fitting and scoring", seconds, name, peer.wall, 5)
+
+
 def measure() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         yield from reading_notes(Path(folder))
         yield from silver_labels(Path(folder))
+        yield label_model(Path(folder))
+        yield from rare_disease(Path(folder))
 
 
 if __name__ == "__main__":

@@ -56,7 +56,13 @@ def _read(extraction: Extraction, panel: Panel, notes: pd.DataFrame) -> None:
     batches = warehouse.database.map_batches(queries, panel)
     for run, found in zip(runs, extraction.journal.track(batches, len(runs)), strict=True):
         for table, rows in panel.unpack(found).items():
-            # Where note ids repeat, a batch brings texts that it was not sent for.
-            store.append(table, rows.filter(pc.is_in(rows["text_hash"], pa.array(hashes[run]))))
+            store.append(table, _of_texts(rows, hashes[run]))
     for reader in panel.readers:
         note_down(store, text_part(reader.table, reader.signature), Entry(hashes, hashes))
+
+
+def _of_texts(rows: pa.Table, hashes: np.ndarray) -> pa.Table:
+    """Where note ids repeat, a batch brings texts that it was not sent for."""
+    asked, found = pa.array(hashes), rows["text_hash"].combine_chunks()
+    all_asked = pc.all(pc.is_in(pc.run_end_encode(found).values, asked)).as_py()
+    return rows if all_asked else rows.filter(pc.is_in(found, asked))

@@ -14,7 +14,7 @@ MAX_TERMS = 100  # more would outgrow RE2's automaton, and hold back few texts
 
 _BETWEEN = "[^a-z0-9]"
 # Any character that might fold to a plain letter or digit lets its text through.
-_FOREIGN = r"[^\x00-\x7f\pP\pZ\pC\p{Sm}°\x{2500}-\x{2775}\x{fffd}]"
+_FOREIGN = r"(?-i:[^\x00-\x7f\pP\pZ\pC\p{Sm}°\x{2500}-\x{2775}\x{fffd}])"
 
 
 class Sieve:

@@ -68,6 +68,7 @@ def score(
                 if earlier is None
                 else method.relabel(earlier, inputs, visible)
             )
+        with journal.stage("Describing the fit"):
             diagnostics = method.diagnostics(estimator, inputs, visible)
         for note in estimator.notes_:
             journal.warn(note)

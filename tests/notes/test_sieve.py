@@ -42,5 +42,5 @@ def test_no_character_that_it_passes_over_is_part_of_a_word():
     ignored = [character for place, character in enumerate(characters) if place not in passing]
     assert len(ignored) > 1000
     forms = Tokens([f"a{character}a" for character in ignored]).forms
-    assert [form for form in forms if form.isascii() and form.isalnum()] == ["a"]
-    assert all(len(Tokens([f"a{c}a"]).forms[1]) == 1 for c in ignored[:: len(ignored) // 200])
+    words = [form for form in forms if "a" in form or form.isascii() and form.isalnum()]
+    assert words == ["a"]

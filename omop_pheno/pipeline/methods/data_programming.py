@@ -41,7 +41,8 @@ class DataProgrammingMethod(Method):
                 f"{self.definition.locate('engine')}: There are no `votes` to learn from. "
                 "Add some, or score with an earlier run's model by --model."
             )
-        votes = {name: _cast(vote, population) for name, vote in self.engine.votes.items()}
+        with population.extraction.journal.stage("Casting the votes"):
+            votes = {name: _cast(vote, population) for name, vote in self.engine.votes.items()}
         matrix = build_matrix(population, like=model and model.features)
         return Inputs(matrix.values, matrix.features, pd.DataFrame(votes, index=range(len(units))))
 
