@@ -17,7 +17,7 @@ from benchmarks.notes import DISEASES, all_notes, ask_medspacy, vocabulary
 from benchmarks.silver import RECORDED_SECONDS
 from benchmarks.slsl_scale import plain_forests
 from benchmarks.warehouses import warehouse_file
-from omop_pheno import Run, Source, engines
+from omop_pheno import Run, Source, engines, load_definition
 from omop_pheno.pipeline.methods import method_for
 from omop_pheno.runs.labels import for_fitting
 
@@ -69,8 +69,11 @@ def silver_labels(folder: Path) -> Iterator[Row]:
 
 
 def label_model(folder: Path) -> Row:
-    """Every visit gets the 14 votes. With no features, the fit is the label model's alone."""
-    file = variant(EVENT, folder / "votes.yaml", population=None, features={"families": []})
+    """Every visit gets the 14 votes, with no features and, as in Snorkel, no `important` ones."""
+    engine = load_definition(EVENT).to_json()["engine"]
+    engine["votes"] = {name: vote | {"important": False} for name, vote in engine["votes"].items()}
+    keys = {"population": None, "features": {"families": []}, "engine": engine}
+    file = variant(EVENT, folder / "votes.yaml", **keys)
     command("run", file, "--out", folder / "votes", source=Source(warehouse_file(100_000)))
     run = Run(folder / "votes")
     votes = run.inputs.signals.to_numpy()

@@ -66,16 +66,17 @@ class DataProgramming(ThresholdClassifier):
         patient = np.arange(rows) if groups is None else np.asarray(groups)
         _require_rows("groups", patient, rows)
         labels = as_labels(y if self.use_labels else None, rows)
-        self.label_model_ = LabelModel(self.prevalence, self.important).fit(votes, labels)
+        is_reviewed = labels != ABSTAIN
+        first = LabelModel(self.prevalence, self.important)
+        self.label_model_ = first.fit(votes, labels if is_reviewed.any() else None)
         self.notes_ = list(self.label_model_.notes_)
 
-        is_reviewed = labels != ABSTAIN
-        target = np.where(is_reviewed, labels, self.label_model_.predict_proba(votes)[:, 1])
-        certainty = 2 * np.abs(target - 0.5) if self.weighted else np.ones(rows)
+        target = self.label_model_.predict_proba(votes)[:, 1]
+        target[is_reviewed] = labels[is_reviewed]
         second = DiscriminativeModel(self.model, self.random_state)
         self.discriminative_: DiscriminativeModel | None = None
         try:
-            self.discriminative_ = second.fit(X, target, certainty, is_reviewed, patient)
+            self.discriminative_ = second.fit(X, target, self.weighted, is_reviewed, patient)
         except TooLittleToLearn as cause:
             self.notes_.append(
                 f"The discriminative model is left out, because {cause}. "

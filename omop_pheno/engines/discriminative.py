@@ -45,13 +45,16 @@ class DiscriminativeModel(BaseEstimator):
         self,
         X: Table,
         target: np.ndarray,
-        certainty: np.ndarray,
+        weighted: bool,
         is_reviewed: np.ndarray,
         patient: np.ndarray,
     ) -> Self:
+        if not X.shape[1]:
+            raise TooLittleToLearn("there are no features")
         rows, stands_for = _draw_rows(np.where(is_reviewed, -1, np.digitize(target, _BANDS)))
+        certainty = 2 * np.abs(target[rows] - 0.5) if weighted else np.ones(len(rows))
         # A row at even odds teaches nothing, but no model accepts weights that are all zero.
-        lessons = Lessons(rows, target[rows], certainty[rows].clip(1e-3), stands_for, patient[rows])
+        lessons = Lessons(rows, target[rows], certainty.clip(1e-3), stands_for, patient[rows])
         self._require_both_classes(lessons)
         self.columns_ = names(X, _useful_columns(X, rows, lessons.target))
         lessons = lessons._replace(X=self._inputs(take_rows(X, rows)))
@@ -102,14 +105,12 @@ def _draw_rows(stratum: np.ndarray, most: int = _ROWS_PER_BAND) -> tuple[np.ndar
 
 def _useful_columns(X: Table, rows: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Among thousands of columns, a tree's few random picks would seldom hold a telling one."""
-    columns = np.array([], dtype=int)
-    if X.shape[1]:
-        values = sparse.vstack(list(sparse_blocks(X, rows)), format="csc", dtype=float)
-        if np.isinf(compress(values.data)).any():
-            raise InputError("X has an infinite value. Use NaN for a missing one.")
-        values.eliminate_zeros()
-        varies = (values.max(axis=0) - values.min(axis=0)).toarray().ravel() > 0
-        columns = np.flatnonzero(varies & (np.diff(values.indptr) >= MIN_LEAF_ROWS))
+    values = sparse.vstack(list(sparse_blocks(X, rows)), format="csc", dtype=float)
+    if np.isinf(compress(values.data)).any():
+        raise InputError("X has an infinite value. Use NaN for a missing one.")
+    values.eliminate_zeros()
+    varies = (values.max(axis=0) - values.min(axis=0)).toarray().ravel() > 0
+    columns = np.flatnonzero(varies & (np.diff(values.indptr) >= MIN_LEAF_ROWS))
     if len(columns) > _UNSCREENED_COLUMNS:
         z = np.abs(r_regression(values[:, columns], target)) * np.sqrt(len(rows))
         strongest = np.argsort(-z, kind="stable")[:_MAX_COLUMNS]

@@ -29,15 +29,15 @@ class Labels(NamedTuple):
 def read_labels(y: Any, sample_weight: Any, n: int) -> Labels:
     """Check labels and weights, and keep the labelled rows."""
     y = np.full(n, -1.0) if y is None else _one_per_row("y", y, n)
-    if not np.isin(y, (1, 0, -1)).all():
+    rows = np.flatnonzero(y != -1)
+    if not np.isin(y[rows], (1, 0)).all():
         raise InputError("y must hold only 1 (case), 0 (not a case) or -1 (no label).")
-    rows = np.flatnonzero(y >= 0)
-    weight = (
-        np.ones(n) if sample_weight is None else _one_per_row("sample_weight", sample_weight, n)
-    )
-    if not (np.isfinite(weight[rows]) & (weight[rows] >= 0)).all():
+    weight = np.ones(len(rows))
+    if sample_weight is not None:
+        weight = _one_per_row("sample_weight", sample_weight, n)[rows]
+    if not (np.isfinite(weight) & (weight >= 0)).all():
         raise InputError("sample_weight must be a finite number, 0 or more, for each labelled row.")
-    return Labels(rows, y[rows], weight[rows])
+    return Labels(rows, y[rows], weight)
 
 
 def _one_per_row(name: str, values: Any, n: int) -> np.ndarray:

@@ -33,6 +33,9 @@ class DataProgrammingMethod(Method):
                 "model's votes, or leave `votes` out to score from the record alone."
             )
 
+    def libraries(self, fits_anew: bool) -> list[str]:
+        return ["sklearn.ensemble"]
+
     def prepare(self, population: Population, units: pd.DataFrame, model: Model | None) -> Inputs:
         if model is not None:
             self._warn_of_lost_concepts(population, model)
@@ -41,10 +44,13 @@ class DataProgrammingMethod(Method):
                 f"{self.definition.locate('engine')}: There are no `votes` to learn from. "
                 "Add some, or score with an earlier run's model by --model."
             )
+        votes = np.empty((len(units), len(self.engine.votes)), np.int8)  # read by row from here on
         with population.extraction.journal.stage("Casting the votes"):
-            votes = {name: _cast(vote, population) for name, vote in self.engine.votes.items()}
+            for place, vote in enumerate(self.engine.votes.values()):
+                votes[:, place] = _cast(vote, population)
         matrix = build_matrix(population, like=model and model.features)
-        return Inputs(matrix.values, matrix.features, pd.DataFrame(votes, index=range(len(units))))
+        signals = pd.DataFrame(votes, columns=list(self.engine.votes), copy=False)
+        return Inputs(matrix.values, matrix.features, signals)
 
     def _warn_of_lost_concepts(self, population: Population, model: Model) -> None:
         if (discriminative := model.estimator.discriminative_) is None:
@@ -102,4 +108,4 @@ def _cast(vote: Vote, population: Population) -> np.ndarray:
         never if rule is None else population.columns.holds(rule)
         for rule in (vote.case, vote.control)
     )
-    return np.where(case == control, ABSTAIN, case).astype(np.int8)
+    return np.where(case == control, ABSTAIN, case)

@@ -48,6 +48,9 @@ class SlslMethod(Method):
             its = "; ".join(name.removeprefix(_PRIOR) for name in fitted) or "none"
             raise InputError(f"The definition's `prior` must be the model's, which is: {its}.")
 
+    def libraries(self, fits_anew: bool) -> list[str]:
+        return ["sklearn.ensemble", *["cvxpy"] * fits_anew]
+
     def prepare(self, population: Population, units: pd.DataFrame, model: Model | None) -> Inputs:
         signals = self._signals(population).assign(review=units["label"].to_numpy())
         is_positive = (signals["confirmed"] | signals["suspected"] | (units["label"] == 1)).values
