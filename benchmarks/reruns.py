@@ -19,35 +19,28 @@ EDITED = {
     "kind": "wss_dl",
     "silver": {"method": "map", "surrogates": ["count(ra_code)", "days(ra_text)"]},
 }
+SCOPES = {  # the population, and the same after an edit
+    "everyone": (None, "age > 30"),
+    "people with a code": ("count(ra_code) >= 1", "count(ra_code) >= 1 and age > 30"),
+}
 
 
-def reruns(source: Source, folder: Path) -> Iterator[Row]:
-    for scope, keys in (("everyone", {"population": None}), ("people with a code", {})):
-        out, file = folder / scope, folder / "definition.yaml"
-        first = command("run", variant(RA, file, **keys), "--out", out, source=source).seconds
-        edited = command(
-            "run", variant(RA, file, **keys, engine=EDITED), "--out", out, source=source
-        )
-        yield speedup(
-            f"A rerun after editing a rule, scoring {scope}",
-            edited.seconds,
-            "the first run",
-            first,
-            5,
-        )
-        charts = Run(out).scores.sample(40, random_state=0)
-        labels = np.random.default_rng(0).random(40) < charts["probability"]
-        charts.assign(label=labels)[["person_id", "label"]].to_csv(
-            folder / "labels.csv", index=False
-        )
-        again = command("run", file, "--out", out, "--labels", folder / "labels.csv", source=source)
-        yield speedup(
-            f"A rerun after adding labels, scoring {scope}",
-            again.seconds,
-            "the first run",
-            first,
-            5,
-        )
+def reruns(source: Source, folder: Path, scope: str) -> Iterator[Row]:
+    out, (population, narrower) = folder / scope, SCOPES[scope]
+
+    def seconds(*options: object, **keys: object) -> float:
+        file = variant(RA, folder / "definition.yaml", **{"population": population} | keys)
+        return command("run", file, "--out", out, *options, source=source).seconds
+
+    first = seconds()
+    after = {"editing the silver label's rule": seconds(engine=EDITED)}
+    charts = Run(out).scores.sample(40, random_state=0)
+    labels = np.random.default_rng(0).random(40) < charts["probability"]
+    charts.assign(label=labels)[["person_id", "label"]].to_csv(folder / "labels.csv", index=False)
+    after["adding labels"] = seconds("--labels", folder / "labels.csv", engine=EDITED)
+    after["editing the population's rule"] = seconds(engine=EDITED, population=narrower)
+    for change, again in after.items():
+        yield speedup(f"A rerun after {change}, scoring {scope}", again, "the first run", first, 5)
 
 
 def ten_phenotypes(source: Source, folder: Path) -> Row:
@@ -68,7 +61,8 @@ def ten_phenotypes(source: Source, folder: Path) -> Row:
 def measure() -> Iterator[Row]:
     file = warehouse_file(100_000, **LONG_NOTES)
     with on_postgres(file) as source, TemporaryDirectory() as folder:
-        yield from reruns(source, Path(folder))
+        for scope in SCOPES:
+            yield from reruns(source, Path(folder), scope)
         yield ten_phenotypes(source, Path(folder))
 
 

@@ -197,13 +197,16 @@ def test_what_was_found_in_a_note_goes_with_it(load_duckdb, tmp_path, traffic):
     assert texts_held() == [7, 1, 7]
 
 
-def test_postgres_knows_whose_notes_changed(load_postgres):
+def test_postgres_knows_whose_notes_changed_though_they_came_in_many_loads(load_postgres):
     source, seen = load_postgres(clinic()), []
+    for third in range(2):
+        execute(source, f"UPDATE cdm.note SET note_title = 'x' WHERE note_id % 3 = {third}")
+    execute(source, "INSERT INTO cdm.note (note_id) VALUES (99)")
     for change in ("SELECT 1", "UPDATE cdm.note SET note_text = 'x' WHERE note_id = 3"):
-        execute(source, f"{change}; INSERT INTO cdm.note (note_id) VALUES (99)")
+        execute(source, change)
         with source.open() as warehouse:
             seen.append(warehouse.census("note").hashes)
-            assert warehouse.recount("note") == warehouse.table_rows()["note"] == 18
+            assert warehouse.recount("note") == warehouse.table_rows()["note"] == 19
     assert (seen[0] != seen[1]).nonzero()[0].tolist() == [2]
 
 

@@ -1,7 +1,8 @@
 """Decide who is scored, pulling each costly thing only for those who may still qualify."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -29,13 +30,22 @@ class Population:
 
 
 def find_population(
-    extraction: Extraction, whole_record: bool = True, families: Collection[str] = ()
+    extraction: Extraction,
+    whole_record: bool = True,
+    families: Collection[str] = (),
+    libraries: Iterable[str] = (),
 ) -> Population:
     """Run both passes. Without `whole_record`, pull only what the population rule needs.
 
-    `families` are those of the matrix to come, for which the notes are read in the same pass.
+    The notes are read in the same pass for `families`, those of the matrix to come. `libraries`
+    will be needed later, and are imported if the warehouse leaves time for it.
     """
     definition, store, journal = extraction.definition, extraction.store, extraction.journal
+    tables = ["note", *EVENT_TABLES] if extraction.has_notes else [*EVENT_TABLES]
+    with journal.stage("Checking the tables"), extraction.warehouse.stamping(tables) as is_busy:
+        for library in libraries:
+            if is_busy():
+                import_module(library)
     with journal.stage("Finding the concepts' records"):
         _first_pass(extraction)
         attrition = {f"{definition.unit.title()}s in the warehouse": _count_units(store)}
@@ -43,16 +53,19 @@ def find_population(
             store.lend("stay", cohort_stays(extraction.warehouse, base, extraction.results_schema))
             keep_units(store, store.arrays("store/in_stays")["kept"])
             attrition[f"In {base.label}"] = _count_units(store)
+    described = None
     if rule := definition.population:
         with journal.stage("Choosing the population"):
-            _narrow_by(extraction, rule)
+            described = _narrow_by(extraction, rule)
         attrition[f"Meeting {rule.text}"] = _count_units(store)
-    with journal.stage("Pulling the population's records"):
-        _second_pass(extraction, whole_record)
+    if described is None:
+        with journal.stage("Pulling the population's records"):
+            _second_pass(extraction, whole_record)
     with journal.stage("Reading the notes"):
         gather_mentions(extraction, read=True, families=families)
     with journal.stage("Evaluating the rules"):
-        units = _describe_units(extraction, whole_record)
+        _assign_records(store)
+        units = scope_variables(store, whole_record) if described is None else described
         matches = summarize_matches(extraction)
         check_values(extraction)
         units[["start_date", "end_date"]] = _entries(extraction)
@@ -82,8 +95,11 @@ def _second_pass(extraction: Extraction, whole_record: bool) -> None:
     extraction.pull_records(tables, with_values=extraction.wants_lab_values)
 
 
-def _narrow_by(extraction: Extraction, rule: Rule) -> None:
-    """Apply the rule with what is known, then pull more for the undecided, and apply it again."""
+def _narrow_by(extraction: Extraction, rule: Rule) -> pd.DataFrame | None:
+    """Apply the rule with what is known, then pull more for the undecided, and apply it again.
+
+    If that took their whole records, return the remaining units' variables.
+    """
 
     def needs_record(term: Term) -> bool:
         return term.name == "utilization" or (term.name == "age" and not extraction.by_visit)
@@ -94,25 +110,27 @@ def _narrow_by(extraction: Extraction, rule: Rule) -> None:
     def needs_notes(term: Term) -> bool:
         return needs_text(term) or term.name == "has_notes"
 
-    def evaluate(with_activity: bool) -> np.ndarray:
-        columns = Columns(store, _describe_units(extraction, with_activity))
-        return columns.values(rule, unknown=lambda term: any(needs(term) for needs in unmet))
+    def evaluate(with_activity: bool) -> tuple[pd.DataFrame, np.ndarray]:
+        _assign_records(store)
+        units = scope_variables(store, with_activity)
+        return units, Columns(store, units).values(rule, lambda t: any(needs(t) for needs in unmet))
 
     # Notes go first, because few people have a given mention, and most pass a test of their age.
     unmet = [needs for needs in (needs_notes, needs_record) if any(map(needs, rule.terms))]
-    store = extraction.store
+    store, whole_record = extraction.store, False
     gather_mentions(extraction, read=False)
-    values = evaluate(with_activity=False)
+    units, values = evaluate(with_activity=False)
     while unmet:
         keep_units(store, values != 0)
         whole_record = unmet.pop(0) is needs_record
         _second_pass(extraction, whole_record)
         if not whole_record and any(map(needs_text, rule.terms)):
             gather_mentions(extraction, read=True)
-        values = evaluate(with_activity=whole_record)
+        units, values = evaluate(with_activity=whole_record)
     # A value in the wrong unit of measure could have shut someone out, so check before narrowing.
     check_values(extraction, [rule])
-    keep_units(store, is_true(values))
+    keep_units(store, kept := is_true(values))
+    return units[kept].reset_index(drop=True) if whole_record else None
 
 
 def keep_units(store: Store, kept: np.ndarray) -> None:
@@ -124,10 +142,9 @@ def _count_units(store: Store) -> int:
     return store.connection.sql("SELECT COUNT(*) FROM unit").fetchall()[0][0]
 
 
-def _describe_units(extraction: Extraction, with_activity: bool) -> pd.DataFrame:
-    extraction.store.run("store/records")
-    extraction.store.run("store/scope", cut=False)
-    return scope_variables(extraction.store, with_activity)
+def _assign_records(store: Store) -> None:
+    store.run("store/records")
+    store.run("store/scope", cut=False)
 
 
 def scope_variables(store: Store, with_activity: bool = True) -> pd.DataFrame:

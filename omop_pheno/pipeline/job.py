@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,7 +42,6 @@ from omop_pheno.store import is_current, open_store
 from omop_pheno.warehouse import Warehouse
 from omop_pheno.warehouse.cdm import find_schema
 from omop_pheno.warehouse.duck import DuckDB
-from omop_pheno.warehouse.schema import EVENT_TABLES
 
 Write = Callable[[Results, Publication], None]
 
@@ -112,24 +110,14 @@ class Execution:
                     job.companions,
                     job.folder,
                 )
-            with journal.stage("Checking the tables"):
-                self._stamp_and_load([*["note"] * extraction.has_notes, *EVENT_TABLES])
             like = job.model and job.model.features
             families = chosen_families(job.definition, method.extra_families, like)
-            population = find_population(extraction, families=families)
+            only_labels_differ = not job.reviews.empty and (job.folder / RECORD).exists()  # a guess
+            libraries = method.libraries(fits_anew=not (job.model or only_labels_differ))
+            population = find_population(extraction, families=families, libraries=libraries)
             prepared = prepare(population, job.reviews, job.model)
             record = describe_extraction(population, self._started)
             return Extracted(prepared, store.arrow("store/note_nlp"), record)
-
-    def _stamp_and_load(self, tables: list[str]) -> None:
-        """The engine's libraries take seconds to load, and the server's scans leave time for it."""
-        job = self.job
-        only_labels_differ = not job.reviews.empty and (job.folder / RECORD).exists()
-        libraries = method_for(job.definition).libraries(not (job.model or only_labels_differ))
-        with self._warehouse.stamping(tables) as is_busy:
-            for library in libraries:
-                if is_busy():
-                    import_module(library)
 
     def finish(self, extracted: Extracted, write: Write = publish) -> Run:
         """Fit, score and commit. `write` is called inside the transaction on the result tables."""

@@ -1,7 +1,7 @@
 """The CDM inside a database: its tables under uniform names, and hashes of their content."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -62,7 +62,6 @@ class Warehouse:
         self.vocabulary_schema = find_schema(database, vocabulary_schema) or self.cdm_schema
         self._tables: dict[str, FoundTable | None] = {}
         self._censuses: dict[str, Census] = {}
-        self._stamped_whole: set[str] = set()
         self._stamps: dict[str, pa.Table | None] = {}
         self.answers: dict[str, pa.Table] = {}  # of the vocabulary, by their SQL
         self.require("person")
@@ -175,7 +174,8 @@ class Warehouse:
     def stamping(self, tables: Iterable[str]) -> Iterator[Callable[[], bool]]:
         """Have the server stamp tables while the block runs. It yields a test for being at it."""
         with ThreadPoolExecutor(self.database.readers) as pool:
-            work = [pool.submit(self._stamps_of, table) for table in filter(self.has, tables)]
+            work: list[Future[Any]] = [pool.submit(self.census, "person")]
+            work += [pool.submit(self._stamps_of, table) for table in filter(self.has, tables)]
             yield lambda: bool(wait(work, _PATIENCE).not_done)
         for done in work:
             done.result()
@@ -184,7 +184,7 @@ class Warehouse:
         # PERSON's census lists the persons for the others, and NOTE_NLP's rows stand on NOTE's.
         found = None if table in ("person", "note_nlp") else self.find(table)
         if found and table not in self._stamps:
-            # Notes are few and long, so for them it always pays to know whose have changed.
+            # Notes are few and long, so for them it pays to know whose have changed.
             person = self._value(table, "person_id")
             self._stamps[table] = self.database.stamp(found, person, by_person=table == "note")
         return self._stamps.get(table)
@@ -194,9 +194,6 @@ class Warehouse:
             return None
         is_shared = pc.field("person_id").is_null()
         own = Census.of(stamps.filter(~is_shared))
-        if table == "note":
-            return own
-        self._stamped_whole.add(table)
         persons = self.census("person").persons
         shared = stamps.filter(is_shared)["version_hash"].to_numpy()
         hashes = np.full(len(persons), np.bitwise_xor.reduce(shared))
@@ -209,7 +206,9 @@ class Warehouse:
 
     def recount(self, table: str) -> int:
         """Return how many rows the table's whole census would count now."""
-        counted = self.query("row_count", table=table, every_row=table in self._stamped_whole)
+        counted = self.query(
+            "row_count", table=table, every_row=self._stamps.get(table) is not None
+        )
         return counted[0][0].as_py()
 
     def table_rows(self) -> dict[str, int]:

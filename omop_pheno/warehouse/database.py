@@ -91,7 +91,7 @@ class Database(ABC):
         """Count the rows, with a hash that changes when they do, if that needs no look at values.
 
         Each result is for a `person_id`, which the SQL `person` gives, or for everyone if that is
-        NULL. Unless `by_person`, the database may share out the rows as suits it.
+        NULL. `by_person` says that the former is worth a slower query.
         """
         return None
 

@@ -116,10 +116,8 @@ class PostgresSession(Session):
         if not (heaps := self.fetch(sql("heap")).to_pylist()):
             return None
         known |= heaps[0]
-        if by_person:
-            return each_person()
         if not (loaders := self.fetch(sql("loader")).to_pylist()):
-            return self.fetch(sql("stamp", person=None))
+            return each_person() if by_person else self.fetch(sql("stamp", person=None))
         # Most tables are one load, which need only be counted, and perhaps a few later rows.
         known |= loaders[0]
         load = self.fetch(sql("load"))
