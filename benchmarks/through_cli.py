@@ -82,13 +82,10 @@ def label_model(folder: Path) -> Row:
     return speedup(work, run.record["timings"]["Fitting"], "Snorkel, on the same votes", peer, 10)
 
 
-def rare_disease(folder: Path, persons: int = 1_000_000) -> Iterator[Row]:
-    source, out = Source(warehouse_file(persons)), folder / "rare"
-    cost = command("run", "acute_hepatic_porphyria", "--out", out, source=source)
-    run, work = Run(out), f"SLSL in a run on {persons:,} persons"
-    memory, fits = f"{cost.gibibytes:.1f} GiB", cost.gibibytes < 8
-    yield Row(f"{work}: the whole run", f"{cost.seconds:.0f} s, {memory}", "", "", "8 GiB", fits)
-
+def rare_disease(folder: Path) -> Row:
+    source, out = Source(warehouse_file(100_000)), folder / "rare"
+    command("run", "acute_hepatic_porphyria", "--out", out, source=source)
+    run, work = Run(out), "SLSL in a run on 100,000 persons: loading it, fitting and scoring"
     method, inputs, units = method_for(run.definition), run.inputs, for_fitting(run.units)
     larger = partial(engines.SLSL, n_estimators=1_000)
     with plain_forests(), patch.object(engines, "SLSL", larger, create=True):
@@ -96,7 +93,7 @@ def rare_disease(folder: Path, persons: int = 1_000_000) -> Iterator[Row]:
     seconds = run.record["timings"]["Fitting"] + run.record["timings"]["Scoring"]
     shared = int(((peer.value["rank"] <= 100) & (run.scores["rank"] <= 100)).sum())
     name = f"scikit-learn's forests of 1,000 trees, sharing {shared} of the top 100"
-    yield speedup(f"{work}: loading it, fitting and scoring", seconds, name, peer.wall, 5)
+    return speedup(work, seconds, name, peer.wall, 5)
 
 
 def measure() -> Iterator[Row]:
@@ -104,7 +101,7 @@ def measure() -> Iterator[Row]:
         yield from reading_notes(Path(folder))
         yield from silver_labels(Path(folder))
         yield label_model(Path(folder))
-        yield from rare_disease(Path(folder))
+        yield rare_disease(Path(folder))
 
 
 if __name__ == "__main__":

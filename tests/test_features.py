@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from omop_pheno.features import pull
@@ -147,6 +147,7 @@ def test_a_long_list_of_ids_meets_a_narrow_column(load_postgres, kind, largest):
     st.lists(st.tuples(*map(st.integers, (0, 0, -700_000), (5, 3, 3_000_000))), min_size=1),
     st.sampled_from([4, 100_000]),
 )
+@example([(0, 1, 1 - 2**31), (0, 1, 18_000), (0, 0, 18_000)], 4)  # DuckDB's -infinity
 def test_days_and_persons_are_counted_as_by_sets(records, width):
     records += [(unit, column, day + 1) for unit, column, day in records[::2]] + records[::3]
     counts = count_days(*np.array(records, np.int32).T, (6, width))

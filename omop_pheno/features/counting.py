@@ -12,7 +12,8 @@ def count_days(
     bits = (int(days.max()) - first).bit_length()
     width = shape[1] << bits
     places = np.left_shift(columns, bits, dtype=np.int32 if width < 2**31 else np.int64)
-    places += days - first
+    places += days
+    places -= first  # not from the days, whose type it might overflow
     # With a column for each day, building the matrix drops the repeats.
     dated = sparse.csr_matrix((np.ones(len(units), bool), (units, places)), (shape[0], width))
     dated.indices >>= bits
