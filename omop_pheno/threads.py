@@ -1,9 +1,8 @@
 """How many cores there are, and a way to keep them busy in bounded memory."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -13,28 +12,23 @@ Result = TypeVar("Result")
 
 
 def in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, ordered: bool = True
 ) -> Iterator[Result]:
-    """Map in order, with few results waiting, so that memory doesn't grow with the warehouse."""
+    """Map with few results waiting, so that memory doesn't grow with the warehouse.
+
+    Unless `ordered`, results come as they finish, and a slow item leaves no thread idle.
+    """
+    running: list[Future[Result]] = []
+
+    def take() -> Result:
+        done = running[0] if ordered else wait(running, return_when=FIRST_COMPLETED).done.pop()
+        running.remove(done)
+        return done.result()
+
     with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(function, item))
             if len(running) > threads:
-                yield running.popleft().result()
+                yield take()
         while running:
-            yield running.popleft().result()
-
-
-def as_finished(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
-    """Do the same in any order, so that a slow item leaves no thread idle."""
-    with ThreadPoolExecutor(threads) as pool:
-        running: set[Future[Result]] = set()
-        for item in items:
-            running.add(pool.submit(function, item))
-            if len(running) > threads:
-                running.remove(done := wait(running, return_when=FIRST_COMPLETED).done.pop())
-                yield done.result()
-        yield from (done.result() for done in as_completed(running))
+            yield take()

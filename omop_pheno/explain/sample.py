@@ -164,7 +164,7 @@ def load_rows(run: Run, rows: np.ndarray) -> Inputs:
     signals = load_signals(run)
     return Inputs(
         read_rows(run.folder / "matrix.npz", rows),
-        pd.read_parquet(run.folder / "columns.parquet"),
+        Inputs.load_features(run.folder),
         signals.iloc[rows].reset_index(drop=True) if signals.size else pd.DataFrame(index=rows),
     )
 

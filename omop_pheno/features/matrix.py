@@ -15,7 +15,7 @@ from omop_pheno.features.families import BASIC_FAMILIES, Block, Column, Request
 from omop_pheno.features.journey import JOURNEY_FAMILIES
 from omop_pheno.features.population import Population, scope_variables
 from omop_pheno.features.vocabulary import Vocabulary
-from omop_pheno.threads import as_finished
+from omop_pheno.threads import in_threads
 
 FAMILIES = BASIC_FAMILIES | JOURNEY_FAMILIES
 OPTIONAL_FAMILIES = ("words", *JOURNEY_FAMILIES)
@@ -99,7 +99,7 @@ def _count(request: Request, blocks: dict[str, Block], like: pd.DataFrame | None
     fetched = ((family, blocks[family].cells()) for family in reversed(blocks))
     with journal.stage("Counting the features"):
         filled = (found for found in journal.track(fetched, len(blocks)) if len(found[1]))
-        built = dict(as_finished(assemble, filled, _THREADS))
+        built = dict(in_threads(assemble, filled, _THREADS, ordered=False))
         parts = [Matrix(sparse.csr_matrix((len(persons), 0), dtype=np.float32), _no_features())]
         parts += [built[family] for family in blocks if family in built]
         values = sparse.hstack([part.values for part in parts], format="csr", dtype=np.float32)

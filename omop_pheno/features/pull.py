@@ -11,7 +11,7 @@ from omop_pheno.features.digest import digest
 from omop_pheno.features.ledger import Entry, Part, forget, forget_all, keep_valid, note_down
 from omop_pheno.journal import Journal
 from omop_pheno.store import Store
-from omop_pheno.threads import as_finished
+from omop_pheno.threads import in_threads
 from omop_pheno.warehouse import Batch, Warehouse
 from omop_pheno.warehouse.cdm import Census
 
@@ -42,9 +42,11 @@ def pull(
     needed = dict.fromkeys(item.source for item in pulls if not item.skip)
     sources = list(filter(warehouse.has, needed))
     warehouse.census("person")  # the others may need it
-    censuses = dict(
-        as_finished(lambda name: (name, warehouse.census(name, persons)), sources, readers)
-    )
+
+    def take_census(source: str) -> tuple[str, Census]:
+        return source, warehouse.census(source, persons)
+
+    censuses = dict(in_threads(take_census, sources, readers, ordered=False))
     work = [
         (item, batch)
         for item in pulls
@@ -57,7 +59,7 @@ def pull(
         database = warehouse.database
         return item, database.fetch(sql) if item.sparse else database.fetch_batch(sql)
 
-    for item, rows in journal.track(as_finished(fetch, work, readers), len(work)):
+    for item, rows in journal.track(in_threads(fetch, work, readers, ordered=False), len(work)):
         store.append(item.table, rows, item.source)
 
 
