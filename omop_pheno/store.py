@@ -61,7 +61,8 @@ class Store:
 
 @contextmanager
 def open_store(path: Path, read_only: bool = False) -> Iterator[Store]:
-    connection = open_duckdb(path, path.with_suffix(".spill"), read_only)
+    # A store that was not finished is dropped, so it needs no log.
+    connection = open_duckdb(path, path.with_suffix(".spill"), read_only, logged=False)
     try:
         store = Store(connection)
         if not read_only:

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from omop_pheno.features import pull
-from omop_pheno.features.counting import count_days, count_persons
+from omop_pheno.features.counting import count_days, count_persons, span_days
 from omop_pheno.features.matrix import build_matrix
 from tests.cdm import Cdm, population_of, values
 from tests.postgres import execute
@@ -156,3 +156,15 @@ def test_days_and_persons_are_counted_as_by_sets(records, width):
     expected = np.bincount([column for _, column in pairs], minlength=width)
     assert np.array_equal(count_persons(counts, persons), expected)
     assert dict(counts.todok()) == Counter((unit, column) for unit, column, _ in set(records))
+
+    units, _, days = np.array(records, np.int32).T
+    own = {unit: set(days[units == unit]) for unit in sorted(set(units))}
+    spans = [(unit, len(found), min(found), max(found)) for unit, found in own.items()]
+    assert list(zip(*span_days(units, days), strict=True)) == spans
+
+
+def test_days_are_counted_where_no_integer_could_hold_a_cell_and_its_date():
+    last = 2**30
+    records = [(5, last, 2**31 - 1), (5, last, 1 - 2**31), (5, last, 1 - 2**31), (1, 7, 0)]
+    counts = count_days(*np.array(records, np.int32).T, (6, last + 1))
+    assert dict(counts.todok()) == {(5, last): 2, (1, 7): 1}

@@ -6,9 +6,11 @@ from importlib import import_module
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from omop_pheno.features.base_cohort import cohort_stays
 from omop_pheno.features.coded import candidate_pulls, match_candidates
+from omop_pheno.features.counting import span_days
 from omop_pheno.features.extraction import Extraction
 from omop_pheno.features.matches import check_values, summarize_matches
 from omop_pheno.features.mentions import gather_mentions, nlp_pull
@@ -148,8 +150,18 @@ def _assign_records(store: Store) -> None:
 
 
 def scope_variables(store: Store, with_activity: bool = True) -> pd.DataFrame:
-    units = store.frame("store/variables", with_activity=with_activity, female=FEMALE, male=MALE)
-    return units.astype({"visit_occurrence_id": "Int64"})
+    store.lend("activity", _activity(store, with_activity))
+    units = store.frame("store/variables", female=FEMALE, male=MALE)
+    return units.astype({"visit_occurrence_id": "Int64", "utilization": "int64"})
+
+
+def _activity(store: Store, is_known: bool) -> pa.Table:
+    rows = store.arrow("store/active_days", is_known=is_known)
+    units, days, *edges = span_days(
+        rows["unit"].to_numpy(), rows["start_date"].cast(pa.int32()).to_numpy()
+    )
+    first, last = (pa.array(edge, pa.date32()) for edge in edges)
+    return pa.table({"unit": units, "days": days, "first_record": first, "last_record": last})
 
 
 def _entries(extraction: Extraction) -> pd.DataFrame:

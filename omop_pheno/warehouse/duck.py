@@ -31,8 +31,13 @@ _KINDS = {
 }
 
 
-def open_duckdb(path: Path | None, spill: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
-    """Open a file as the catalog `db`, whose name can't then clash with a schema's."""
+def open_duckdb(
+    path: Path | None, spill: Path, read_only: bool, logged: bool = True
+) -> duckdb.DuckDBPyConnection:
+    """Open a file as a catalog whose name can't clash with a schema's.
+
+    Unless `logged`, a crash loses the changes since the last CHECKPOINT.
+    """
     settings: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "memory_limit": _MEMORY_LIMIT,
@@ -41,8 +46,9 @@ def open_duckdb(path: Path | None, spill: Path, read_only: bool) -> duckdb.DuckD
     }
     connection = duckdb.connect(config=settings)
     file = DIALECTS["duckdb"].literal(str(path or ":memory:"))
+    options = f"READ_ONLY {read_only}, RECOVERY_MODE {'default' if logged else 'no_wal_writes'!r}"
     try:
-        connection.execute(f"ATTACH {file} AS omop_pheno_db (TYPE DUCKDB, READ_ONLY {read_only})")
+        connection.execute(f"ATTACH {file} AS omop_pheno_db (TYPE DUCKDB, {options})")
     except duckdb.Error as error:
         connection.close()
         if "lock" in str(error) or "already attached" in str(error):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv as csv
 
 from omop_pheno.resources import render_sql
-from omop_pheno.warehouse.database import ARROW_TYPES, FoundTable
+from omop_pheno.warehouse.database import ARROW_TYPES, FoundColumn, FoundTable
 from omop_pheno.warehouse.server import Session
 
 _KINDS_BY_OID: dict[object, str] = {
@@ -18,6 +18,8 @@ _KINDS_BY_OID: dict[object, str] = {
     1082: "date",
     1114: "timestamp",
 }
+# A table's column of any other type is cast.
+_COLUMN_KINDS = {oid: _KINDS_BY_OID.get(oid, "text") for oid in (20, 23, 25, 701, 1043, 1082, 1114)}
 _SETTINGS = """
     SET LOCAL jit = off;
     SET LOCAL work_mem = '128MB';
@@ -44,6 +46,16 @@ class PostgresSession(Session):
         self._cursor = self.connection.connection.cursor()
         lock = f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
         self._cursor.execute(f"{lock if writing else 'SET TRANSACTION READ ONLY'}; {_SETTINGS}")
+
+    def _columns(self, schema: str | None, spellings: list[str]) -> dict[str, list[FoundColumn]]:
+        """One query, where SQLAlchemy's reflection takes several."""
+        self._cursor.execute(
+            render_sql("postgres/columns", sql=self.dialect, schema=schema, spellings=spellings)
+        )
+        found: dict[str, list[FoundColumn]] = {}
+        for table, column, oid in self._cursor:
+            found.setdefault(table, []).append(FoundColumn(column, _COLUMN_KINDS.get(oid)))
+        return found
 
     def _types(self, sql: str) -> dict[str, object]:
         self._cursor.execute(f"SELECT * FROM ({sql}\n) q WHERE FALSE")

@@ -49,18 +49,20 @@ class Session:
             self.execute(self.backend.lock)
 
     def tables(self, schema: str | None, names: Collection[str]) -> dict[str, FoundTable]:
-        inspector = sa.inspect(self.connection)
         spellings = [spelling for name in names for spelling in (name, name.upper(), name.title())]
+        return {
+            table.lower(): FoundTable(
+                self.dialect.quote(schema, table), {item.name.lower(): item for item in columns}
+            )
+            for table, columns in self._columns(schema, spellings).items()
+        }
+
+    def _columns(self, schema: str | None, spellings: list[str]) -> dict[str, list[FoundColumn]]:
+        inspector = sa.inspect(self.connection)
         with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # unknown types
             reflected = inspector.get_multi_columns(schema, spellings, ObjectKind.ANY)
         return {
-            table.lower(): FoundTable(
-                self.dialect.quote(schema, table),
-                {
-                    column["name"].lower(): FoundColumn(column["name"], _kind(column["type"]))
-                    for column in columns
-                },
-            )
+            table: [FoundColumn(column["name"], _kind(column["type"])) for column in columns]
             for (_, table), columns in reflected.items()
         }
 

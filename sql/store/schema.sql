@@ -30,13 +30,13 @@ CREATE TABLE IF NOT EXISTS candidate (
 );
 
 -- The second pass: the population's whole record.
-CREATE TABLE IF NOT EXISTS event (
-    source cdm_table, person_id BIGINT, visit_id BIGINT, start_date DATE, concept_id BIGINT
-);
-CREATE TABLE IF NOT EXISTS lab (
-    source cdm_table, person_id BIGINT, visit_id BIGINT, start_date DATE, concept_id BIGINT,
-    value DOUBLE, unit_concept_id BIGINT, unit_source_value TEXT
-);
+-- Left to itself, DuckDB tries every compression on each column, which doubles the cost of a row.
+{% set event %}
+    source cdm_table USING COMPRESSION rle, person_id BIGINT, visit_id BIGINT USING COMPRESSION rle,
+    start_date DATE USING COMPRESSION bitpacking, concept_id BIGINT USING COMPRESSION bitpacking
+{% endset %}
+CREATE TABLE IF NOT EXISTS event ({{ event }});
+CREATE TABLE IF NOT EXISTS lab ({{ event }}, value DOUBLE, unit_concept_id BIGINT, unit_source_value TEXT);
 CREATE TABLE IF NOT EXISTS cdm_note (
     source cdm_table, person_id BIGINT, visit_id BIGINT, start_date DATE, note_id BIGINT,
     title TEXT, text_length BIGINT, text_hash BIGINT

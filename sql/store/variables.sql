@@ -1,23 +1,6 @@
 -- One row: a unit in scope, with what rules and features may ask about it.
-{% from "store/macros.sql" import events, in_scope with context %}
-WITH
-{% if with_activity %}
-active_day AS (
-    SELECT DISTINCT unit, start_date
-    FROM {{ in_scope("(SELECT person_id, visit_id, start_date FROM %s
-        UNION ALL SELECT person_id, visit_id, start_date FROM cdm_note)" % events()) }}
-),
-activity AS (
-    SELECT unit, COUNT(*) AS days, MIN(start_date) AS first_record, MAX(start_date) AS last_record
-    FROM active_day
-    GROUP BY unit
-),
-{% else %}
-activity AS (
-    SELECT 0 AS unit, 0 AS days, CAST(NULL AS DATE) AS first_record, first_record AS last_record LIMIT 0
-),
-{% endif %}
-dated AS (
+{% from "store/macros.sql" import in_scope with context %}
+WITH dated AS (
     SELECT
         s.*, a.* EXCLUDE (unit), p.* EXCLUDE (person_id),
         -- Someone with no record at all is as old as when they were last observed.
