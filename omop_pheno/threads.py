@@ -1,8 +1,10 @@
-"""How many cores there are, and a way to keep them busy in bounded memory."""
+"""How many cores there are, and ways to keep them busy in bounded memory."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -32,3 +34,22 @@ def in_threads(
                 yield take()
         while running:
             yield take()
+
+
+def in_processes(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Map in order, with a process on each core."""
+    from joblib import Parallel, delayed
+
+    calls = (delayed(_work)(function, item, os.getpid()) for item in items)
+    return Parallel(CORES, return_as="generator", batch_size=1)(calls)
+
+
+def _work(function: Callable[[Item], Result], item: Item, caller: int) -> Result:
+    result = function(item)
+    if os.getpid() != caller:
+        _freeze_once()
+    return result
+
+
+# joblib's workers search for garbage every second. What the first call has loaded is there to stay.
+_freeze_once = cache(gc.freeze)

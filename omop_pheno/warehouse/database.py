@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import pyarrow as pa
 
 from omop_pheno.dialects import Dialect
-from omop_pheno.threads import CORES, in_threads
+from omop_pheno.threads import in_processes, in_threads
 
 ARROW_TYPES = {
     "integer": pa.int64(),
@@ -97,17 +97,14 @@ class Database(ABC):
 
     def map_batches(self, queries: Iterable[str], function: TextFunction) -> Iterator[pa.Table]:
         """Apply a function to each query's texts, on all cores."""
-        from joblib import Parallel, delayed
-
         queries = iter(queries)
         first = list(islice(queries, 3))
-        workers = CORES if len(first) == 3 else 1  # processes take longer to start than two batches
+        apply = in_processes if len(first) == 3 else map  # two batches are read before those start
 
         def fetch(sql: str) -> pa.Table:
             return function.sift(self.fetch_texts(sql))
 
-        calls = map(delayed(function), in_threads(fetch, chain(first, queries), self.readers))
-        return Parallel(workers, return_as="generator", batch_size=1)(calls)
+        return apply(function, in_threads(fetch, chain(first, queries), self.readers))
 
 
 def first_line(error: BaseException) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as csv
 
 from omop_pheno.resources import render_sql
@@ -36,7 +37,7 @@ _PACKED: dict[object, tuple[str, str]] = {
 }
 _PACKED_LENGTH = ("int4send(COALESCE(octet_length(textsend({})), -2147483647 - 1))", ">i4")
 _HEADER_BYTES = 19  # of binary COPY, whose rows open with 2 bytes, and fields with 4
-_TEXT_HASH, _TEXT = slice(6, 14), slice(18, None)
+_TEXT_HASH, _TEXT_START = np.arange(6, 14), 18
 _DAYS_TO_2000 = 10957
 _ROWS_PER_COPY = 500_000
 
@@ -106,9 +107,13 @@ class PostgresSession(Session):
 
     def fetch_texts(self, sql: str) -> pa.Table:
         """In binary, neither side need search the texts for quotes."""
-        rows = self._binary_rows(sql)
-        hashes = np.frombuffer(b"".join(row[_TEXT_HASH] for row in rows), ">i8").astype(np.int64)
-        texts = pa.array([bytes(row[_TEXT]) for row in rows], pa.string())
+        pieces = self._binary_rows(sql)
+        starts = np.cumsum([0, *map(len, pieces)])
+        data = np.frombuffer(b"".join(pieces), np.uint8)
+        hashes = data[starts[:-1, None] + _TEXT_HASH].view(">i8").ravel().astype(np.int64)
+        buffers = [None, pa.py_buffer(starts), pa.py_buffer(data)]
+        rows = pa.Array.from_buffers(pa.large_binary(), len(pieces), buffers)
+        texts = pc.binary_replace_slice(rows, 0, _TEXT_START, b"").cast(pa.string())
         return pa.table({"text_hash": hashes, "note_text": texts})
 
     def _binary_rows(self, sql: str) -> list[Any]:
