@@ -54,7 +54,7 @@ class PostgresSession(Session):
             render_sql("postgres/columns", sql=self.dialect, schema=schema, spellings=spellings)
         )
         found: dict[str, list[FoundColumn]] = {}
-        for table, column, oid in self._cursor:
+        for table, column, oid in self._cursor.fetchall():
             found.setdefault(table, []).append(FoundColumn(column, _COLUMN_KINDS.get(oid)))
         return found
 
