@@ -23,6 +23,7 @@ class SparkTransaction:
         self._session = session
         self._versions: Versions | None = None
         self._rows: dict[str, str] = {}  # a query for each of our tables
+        self._described: dict[str, FoundTable] = {}  # no change alters a table's columns
         self._changed: set[str] = set()
         self._uploads: list[str] = []
 
@@ -45,7 +46,10 @@ class SparkTransaction:
         }
 
     def _describe(self, name: str) -> FoundTable:
-        return FoundTable(SQL.quote(name), self._session.columns(self._rows[name]))
+        if name not in self._described:
+            columns = self._session.columns(self._rows[name])
+            self._described[name] = FoundTable(SQL.quote(name), columns)
+        return self._described[name]
 
     def _bound(self, sql: str) -> str:
         steps = [
