@@ -1,6 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+PIP ?= $(BIN)/python -m pip
+INSTALL := $(PIP) install --quiet --constraint requirements.lock
 
 .PHONY: demo test lint wheel bench lock
 
@@ -25,7 +26,7 @@ bench: .venv/tools
 
 # Record the versions that are installed now.
 lock: .venv/tools
-	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
+	$(PIP) freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 RUN python -m venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /source
@@ -12,7 +12,7 @@ COPY sql sql
 COPY cohort_definitions cohort_definitions
 RUN pip install --constraint requirements.lock '.[atlas]'
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home pheno && install -d -o pheno -g pheno /data
 COPY --from=build /opt/venv /opt/venv
 COPY docker/load_demo.py /opt/load_demo.py

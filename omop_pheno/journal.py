@@ -4,14 +4,11 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 LOGGER = logging.getLogger("omop_pheno")
-
-Item = TypeVar("Item")
 
 
 class Journal:
@@ -46,7 +43,7 @@ class Journal:
         self._bar = None
         self.timings[name] = self.timings.get(name, 0) + time.perf_counter() - started
 
-    def track(self, items: Iterable[Item], total: int) -> Iterator[Item]:
+    def track[Item](self, items: Iterable[Item], total: int) -> Iterator[Item]:
         for done, item in enumerate(items, start=1):
             yield item
             if self._bar is not None:

@@ -81,5 +81,5 @@ def is_current(path: Path) -> bool:
     try:
         with open_store(path, read_only=True) as store:
             return store.connection.sql("FROM format_version").fetchall() == [(FORMAT_VERSION,)]
-    except (PhenoError, duckdb.Error):
+    except PhenoError, duckdb.Error:
         return False

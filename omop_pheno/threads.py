@@ -5,15 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+CORES = os.process_cpu_count() or 1
 
 
-def in_threads(
+def in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, ordered: bool = True
 ) -> Iterator[Result]:
     """Map with few results waiting, so that memory doesn't grow with the warehouse.
@@ -36,7 +32,9 @@ def in_threads(
             yield take()
 
 
-def in_processes(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_processes[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Map in order, with a process on each core."""
     from joblib import Parallel, delayed
 
@@ -44,7 +42,7 @@ def in_processes(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     return Parallel(CORES, return_as="generator", batch_size=1)(calls)
 
 
-def _work(function: Callable[[Item], Result], item: Item, caller: int) -> Result:
+def _work[Item, Result](function: Callable[[Item], Result], item: Item, caller: int) -> Result:
     result = function(item)
     if os.getpid() != caller:
         _freeze_once()

@@ -17,6 +17,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest test first, so that no worker is left alone with it at the end."""
+    items.sort(key=lambda item: item.name != "test_on_a_spark_server")
+
+
 def missing(what):
     """Skip loudly on a developer's machine, and fail in CI."""
     if os.environ.get("CI"):

@@ -144,7 +144,9 @@ def test_a_long_list_of_ids_meets_a_narrow_column(load_postgres, kind, largest):
 
 
 @given(
-    st.lists(st.tuples(*map(st.integers, (0, 0, -700_000), (5, 3, 3_000_000))), min_size=1),
+    st.lists(
+        st.tuples(*map(st.integers, (0, 0, -700_000), (5, 3, 3_000_000), strict=True)), min_size=1
+    ),
     st.sampled_from([4, 100_000]),
 )
 @example([(0, 1, 1 - 2**31), (0, 1, 18_000), (0, 0, 18_000)], 4)  # DuckDB's -infinity

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @click.option("--against", metavar="COHORT_ID", type=int, help="Also judge this cohort by the run.")
 @click.option("--cohort-table", metavar="T", help="Where that cohort is.  [default: the run's]")
 @with_source(required=False)
-def evaluate(run: Path, source: "Source | None", **options: Any) -> None:
+def evaluate(run: Path, source: Source | None, **options: Any) -> None:
     """Measure a run's accuracy on reviewed charts, beside baselines, and update its report.
 
     Only --against may need the warehouse.
@@ -41,7 +41,7 @@ def evaluate(run: Path, source: "Source | None", **options: Any) -> None:
     click.echo(f"Report: {write_report(run)}")
 
 
-def _show(evaluation: "Evaluation", folder: Path) -> None:
+def _show(evaluation: Evaluation, folder: Path) -> None:
     from omop_pheno.cli.show import show_table
     from omop_pheno.evaluation.record import EVALUATION, MISCLASSIFIED
     from omop_pheno.evaluation.tables import tabulate

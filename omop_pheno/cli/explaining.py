@@ -32,7 +32,7 @@ def report(run: Path) -> None:
 @click.option("--all", "in_full", is_flag=True, help="Show every row of the tables.")
 @with_source(required=False)
 def explain(
-    run: Path, person: int | None, visit: int | None, in_full: bool, source: "Source | None"
+    run: Path, person: int | None, visit: int | None, in_full: bool, source: Source | None
 ) -> None:
     """Show small trees that mimic a run's model, and the power of its features.
 
@@ -52,7 +52,7 @@ def explain(
         _show_explanation(explain(loaded), loaded, in_full)
 
 
-def _show_explanation(found: "Explanation", run: "Run", in_full: bool) -> None:
+def _show_explanation(found: Explanation, run: Run, in_full: bool) -> None:
     from omop_pheno.cli.show import show_table
 
     unit, needed = run.definition.unit, found.specialists.points_needed
@@ -81,7 +81,7 @@ def _show_explanation(found: "Explanation", run: "Run", in_full: bool) -> None:
     click.echo(f"Picture: {found.picture}")
 
 
-def _show_trees(distilled: "Distilled", unit: str) -> None:
+def _show_trees(distilled: Distilled, unit: str) -> None:
     from omop_pheno.explain.text import fidelity_text, tree_text
 
     for title, tree in distilled.trees.items():
@@ -90,7 +90,7 @@ def _show_trees(distilled: "Distilled", unit: str) -> None:
     _remark(fidelity_text(distilled))
 
 
-def _show_person(found: "PersonExplanation", run: "Run", in_full: bool) -> None:
+def _show_person(found: PersonExplanation, run: Run, in_full: bool) -> None:
     from omop_pheno.cli.show import show_table
 
     visit = "" if found.visit_occurrence_id is None else f", visit {found.visit_occurrence_id}"

@@ -57,7 +57,7 @@ def export(runs: tuple[Path, ...], to: Path, **options: Any) -> None:
     type=float,
     help="Fail where a table or the cohort loses more.  [default: 0.2]",
 )
-def schedule(definition: str, source: "Source", **options: Any) -> None:
+def schedule(definition: str, source: Source, **options: Any) -> None:
     """Add a job to pheno_job, or change one.
 
     The job is due at once, and `omop-pheno refresh` runs it. Options that are left out keep the
@@ -94,7 +94,7 @@ def schedule(definition: str, source: "Source", **options: Any) -> None:
     show_default=True,
     help="Holds a run folder for each job, which makes the next run quicker.",
 )
-def refresh(source: "Source", watch: bool, poll: float, out: Path) -> None:
+def refresh(source: Source, watch: bool, poll: float, out: Path) -> None:
     """Run the jobs that are due, and skip those for which nothing changed.
 
     The exit status is 1 where a job failed. Absent tables are created.
@@ -121,7 +121,7 @@ class _Notes(logging.Handler):
         _log(f"Note: {record.getMessage()}")
 
 
-def _show_outcome(outcome: "Outcome") -> None:
+def _show_outcome(outcome: Outcome) -> None:
     _log(f"Cohort {outcome.cohort_id} {outcome.status}: {outcome.message}")
     if outcome.error and click.get_current_context().meta.get("debug"):
         import traceback

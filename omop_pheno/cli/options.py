@@ -39,7 +39,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError:
             raise
         except Exception as error:
             if ctx.meta.get("debug"):

@@ -39,7 +39,7 @@ def init(name: str) -> None:
 @click.command()
 @click.argument("definition", required=False)
 @with_source(required=False)
-def check(definition: str | None, source: "Source | None") -> None:
+def check(definition: str | None, source: Source | None) -> None:
     """Show what the warehouse holds and each concept matches.
 
     Without --cdm, only check that the definition is well formed.
@@ -75,7 +75,7 @@ def check(definition: str | None, source: "Source | None") -> None:
 @click.option("--model", metavar="RUN", type=Path, help="Score with this model; don't fit one.")
 @click.option("--seed", metavar="N", default=0, help="The same seed gives the same scores.")
 @click.option("--cohort-table", metavar="T", default="pheno_cohort", help="Where the cohort goes.")
-def run(definitions: tuple[str, ...], source: "Source", **options: Any) -> None:
+def run(definitions: tuple[str, ...], source: Source, **options: Any) -> None:
     """Score a population, and write its cohort.
 
     A DEFINITION is a YAML file, or the name of a shipped one such as type_2_diabetes.
@@ -85,7 +85,7 @@ def run(definitions: tuple[str, ...], source: "Source", **options: Any) -> None:
     run_many(definitions, source, progress=True, on_finish=_show_run, **options)
 
 
-def _show_run(finished: "Run") -> None:
+def _show_run(finished: Run) -> None:
     import pandas as pd
 
     from omop_pheno.cli.show import show_matches, show_summary, show_table

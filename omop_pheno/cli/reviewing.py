@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 @click.option("--status", is_flag=True, help="Show progress, agreement and disagreements.")
 def review(
     run: Path,
-    source: "Source | None",
+    source: Source | None,
     disputed: bool,
     reviewer: str | None,
     port: int | None,
@@ -93,11 +93,11 @@ def review(
                 click.echo(f"\nGrades are in {book.path}. To use them, rerun with --labels {run}.")
 
 
-def _describe(listed: "ChartList") -> str:
+def _describe(listed: ChartList) -> str:
     return f"list {listed.number} ({listed.kind}, {len(listed.entries)} charts)"
 
 
-def _listed(book: "Gradebook", reviewer: str, choice: dict[str, Any]) -> list["Entry"]:
+def _listed(book: Gradebook, reviewer: str, choice: dict[str, Any]) -> list[Entry]:
     from omop_pheno.review.choosing import choose_list
 
     listed = choose_list(book, reviewer, **choice)
@@ -107,7 +107,7 @@ def _listed(book: "Gradebook", reviewer: str, choice: dict[str, Any]) -> list["E
     return listed.entries
 
 
-def _disputed(book: "Gradebook") -> list["Entry"]:
+def _disputed(book: Gradebook) -> list[Entry]:
     from omop_pheno.review.agreement import disputed_entries
 
     entries = disputed_entries(book)
@@ -119,7 +119,7 @@ def _announce(url: str) -> None:
     click.echo(f"Review at {url} (Ctrl-C stops it)")
 
 
-def _show_status(book: "Gradebook") -> None:
+def _show_status(book: Gradebook) -> None:
     from omop_pheno.cli.show import show_table
     from omop_pheno.review.agreement import agreement, disagreements, graded_charts, progress
 

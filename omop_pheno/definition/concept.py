@@ -53,7 +53,7 @@ class Concept(Section):
     note_nlp: bool = True
     values: Texts = ()
     units: Texts = ()
-    exclude: "Concept | None" = None
+    exclude: Concept | None = None
 
     @classmethod
     def gather(cls, given: dict[str, Any]) -> dict[str, Any]:

@@ -102,7 +102,7 @@ class _Document:
             hints = [hint for sign, hint in _HINTS.items() if re.search(sign, near, re.MULTILINE)]
             message = " ".join([f"Not valid YAML: {error.problem}.", *hints])
             raise InputError(f"{source}, line {line}: {message}") from None
-        except (yaml.YAMLError, UnicodeError):
+        except yaml.YAMLError, UnicodeError:
             raise InputError(f"{source} holds control characters. Save it as UTF-8.") from None
         self.data = None if root is None else self._plain(root, ())
 

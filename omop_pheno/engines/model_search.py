@@ -28,7 +28,7 @@ class Lessons(NamedTuple):
     def is_case(self) -> np.ndarray:
         return self.target >= 0.5
 
-    def take(self, rows: np.ndarray) -> "Lessons":
+    def take(self, rows: np.ndarray) -> Lessons:
         return Lessons(*(column[rows] for column in self))
 
 

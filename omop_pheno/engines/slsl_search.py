@@ -33,7 +33,7 @@ class People(NamedTuple):
     baseline: np.ndarray  # the baseline forest's vote
     is_known: np.ndarray  # a positive is confirmed; anyone else is cleared
 
-    def take(self, which: np.ndarray) -> "People":
+    def take(self, which: np.ndarray) -> People:
         return People(*(part[which] for part in self))
 
 

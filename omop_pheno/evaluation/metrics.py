@@ -24,7 +24,7 @@ class Mass(NamedTuple):
     others: np.ndarray
 
     @classmethod
-    def of(cls, label: np.ndarray, weight: np.ndarray | float = 1.0) -> "Mass":
+    def of(cls, label: np.ndarray, weight: np.ndarray | float = 1.0) -> Mass:
         """A label may also be the probability of being a case."""
         return cls(np.multiply(weight, label, dtype=float), weight * (1.0 - label))
 

@@ -106,7 +106,7 @@ class Sample:
     def bins(self) -> Callable[[int], Bins]:
         return cache(lambda column: bin_values(self.values(column)))
 
-    def readable(self) -> "Sample":
+    def readable(self) -> Sample:
         """Keep the features that a tree may ask about."""
         is_kept = ~self.features["family"].isin(_UNREADABLE).to_numpy(bool)
         features = self.features[is_kept].reset_index(drop=True)

@@ -26,8 +26,8 @@ class Leaf:
 @dataclass(eq=False)
 class Fork:
     question: Question
-    yes: "Tree"
-    no: "Tree"
+    yes: Tree
+    no: Tree
 
 
 Tree = Leaf | Fork

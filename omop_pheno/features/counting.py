@@ -16,7 +16,7 @@ class _Dated(NamedTuple):
     first_day: int
 
     @classmethod
-    def of(cls, keys: np.ndarray, days: np.ndarray) -> "_Dated":
+    def of(cls, keys: np.ndarray, days: np.ndarray) -> _Dated:
         """`keys` holds the items, in a type with room for the days. It is overwritten."""
         keys <<= (bits := _bits(days))
         keys += days

@@ -56,5 +56,5 @@ def earlier_inputs(folder: Path, basis: str, vocabulary: Vocabulary) -> Inputs |
         earlier = Run(folder)
         key = matrix_key(basis, Inputs.load_features(folder), vocabulary)
         return earlier.inputs if earlier.record.get("matrix_key") == key else None
-    except (PhenoError, OSError, ValueError, BadZipFile):  # what is lost or damaged is built anew
+    except PhenoError, OSError, ValueError, BadZipFile:  # what is lost or damaged is built anew
         return None

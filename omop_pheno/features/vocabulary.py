@@ -22,9 +22,9 @@ class Resolved:
     unknown: dict[str, list[str]]  # by vocabulary, or under "concept_ids"
     terms: tuple[str, ...]
     nlp_ids: frozenset[int]  # the concepts of the NOTE_NLP rows that count for it
-    exclude: "Resolved | None"
+    exclude: Resolved | None
 
-    def levels(self) -> Iterator["Resolved"]:
+    def levels(self) -> Iterator[Resolved]:
         """Yield this concept, its exclusion, that one's exclusion, and so on."""
         yield self
         if self.exclude:

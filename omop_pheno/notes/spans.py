@@ -14,7 +14,7 @@ class Spans(NamedTuple):
     first: np.ndarray
     end: np.ndarray
 
-    def where(self, keep: np.ndarray) -> "Spans":
+    def where(self, keep: np.ndarray) -> Spans:
         return Spans(self.first[keep], self.end[keep])
 
 

@@ -132,7 +132,7 @@ def _earlier_files(folder: Path) -> set[str]:
     try:
         document = json.loads(manifest.read_bytes())
         version, names = document["format_version"], set(document["files"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise InputError(f"{manifest} is not an export's. Use another --to.") from None
     check_format(version, f"The export in {folder}")
     return {name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())}

@@ -39,5 +39,5 @@ def _evaluation_of(run: Run) -> Evaluation | None:
     try:
         evaluation: Evaluation = json.loads((run.folder / EVALUATION).read_bytes())
         return evaluation if evaluation["run_id"] == run.record["run_id"] else None
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None

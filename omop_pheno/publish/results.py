@@ -22,7 +22,7 @@ class Destination:
     cohort_table: str = COHORT
 
     @contextmanager
-    def transaction(self) -> Iterator["Results"]:
+    def transaction(self) -> Iterator[Results]:
         with self.database.transaction() as transaction:
             yield Results(self, transaction)
 

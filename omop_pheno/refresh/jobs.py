@@ -57,7 +57,7 @@ class Claim:
         return self.row["cohort_definition_id"]
 
     @classmethod
-    def take(cls, results: Results, cohort_id: int, moment: datetime) -> "Claim | None":
+    def take(cls, results: Results, cohort_id: int, moment: datetime) -> Claim | None:
         """Mark a job as running, if it is still due. The caller holds its lock."""
         row = read_job(results, cohort_id)
         if row is None or not row["enabled"] or (row["next_run_at"] or moment) > moment:

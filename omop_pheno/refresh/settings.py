@@ -24,7 +24,7 @@ class Settings:
     max_shrink: float
 
     @classmethod
-    def of(cls, row: dict[str, Any]) -> "Settings":
+    def of(cls, row: dict[str, Any]) -> Settings:
         check_format(row["format_version"], f"The row in {JOB}")
         # With no folder, a definition that names a file is refused.
         definition = parse_definition(row["definition"] or "", f"{JOB}.definition")

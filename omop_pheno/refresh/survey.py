@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from omop_pheno.warehouse.schema import EVENT_TABLES
 
 _NOTES = ("note", "note_nlp")
 _VOCABULARY = ("concept", "concept_synonym", "concept_ancestor")
-
-Result = TypeVar("Result")
 
 
 class Content(NamedTuple):
@@ -38,7 +36,9 @@ class Survey:
         names = [*self._patient_tables, *filter(self.warehouse.has, _VOCABULARY)]
         return self._for_each(self._scan, names)
 
-    def _for_each(self, function: Callable[[str], Result], tables: list[str]) -> dict[str, Result]:
+    def _for_each[Result](
+        self, function: Callable[[str], Result], tables: list[str]
+    ) -> dict[str, Result]:
         found = in_threads(function, tables, self.warehouse.database.readers)
         return dict(zip(tables, found, strict=True))
 

@@ -75,7 +75,7 @@ def take_back(book: Gradebook, path: Path, reviewer: str = "", overwrite: bool =
 def _find(row: dict[str, Any], by_name: dict[str, Entry], by_key: dict[Key, Entry]) -> Entry:
     ids = (row.get("person_id", ""), row.get("visit_occurrence_id", ""))
     entry = by_name.get(row["chart"]) if row.get("chart") else by_key.get(ids)
-    if entry is None or not all(map(_is_same_id, entry.key, ids)):
+    if entry is None or not all(map(_is_same_id, entry.key, ids, strict=True)):
         raise InputError(
             "This chart is in no list of this run, or its ids were changed. "
             "`omop-pheno run --labels` reads labels from elsewhere."

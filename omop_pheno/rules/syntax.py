@@ -67,7 +67,7 @@ class Term:
 @dataclass(frozen=True)
 class Operation:
     operator: str
-    operands: tuple["Node", ...]
+    operands: tuple[Node, ...]
     depth: int
 
 

@@ -36,7 +36,7 @@ class Run:
                 _move_in(self.folder)
         try:
             self.record: dict[str, Any] = json.loads((self.folder / RECORD).read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise InputError(
                 f"{self.folder} is not a run folder: it has no readable {RECORD}. "
                 "Give the folder that `omop-pheno run` wrote."

@@ -15,7 +15,7 @@ class Inputs:
     signals: pd.DataFrame  # a row for each unit, and a column for each of the engine's rules
     extra: dict[str, sparse.csr_matrix] = field(default_factory=dict)  # an engine's own matrices
 
-    def take(self, rows: np.ndarray | slice) -> "Inputs":
+    def take(self, rows: np.ndarray | slice) -> Inputs:
         """Return what scoring needs of some rows."""
         signals = self.signals.iloc[rows].reset_index(drop=True)
         return Inputs(self.matrix[rows], self.features, signals)
@@ -28,7 +28,7 @@ class Inputs:
             sparse.save_npz(file, matrix, compressed=False)
 
     @classmethod
-    def load(cls, folder: Path) -> "Inputs":
+    def load(cls, folder: Path) -> Inputs:
         files = folder.glob("matrix-*.npz")
         return cls(
             sparse.load_npz(folder / "matrix.npz"),

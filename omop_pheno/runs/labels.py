@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ _TYPES = {
     **dict.fromkeys(("reviewer", "split", "sample", "comment"), "string"),
 }
 
-Labels: TypeAlias = str | Path | pd.DataFrame
+type Labels = str | Path | pd.DataFrame
 
 
 def id_columns(unit: str) -> list[str]:

@@ -40,7 +40,7 @@ class Model:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes, what: str = "The model") -> "Model":
+    def from_bytes(cls, data: bytes, what: str = "The model") -> Model:
         from omop_pheno.engines.state import from_state
 
         try:
@@ -58,11 +58,11 @@ class Model:
             )
         except InputError:
             raise
-        except (ValueError, LookupError, TypeError, ImportError, EOFError, BadZipFile):
+        except ValueError, LookupError, TypeError, ImportError, EOFError, BadZipFile:
             raise InputError(f"{what} is damaged, or is no model of omop-pheno.") from None
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
+    def load(cls, path: Path) -> Model:
         """Load a model's file, or the one in a run folder or an exported package."""
         file = path / FILE_NAME if path.is_dir() else path
         if not file.is_file():

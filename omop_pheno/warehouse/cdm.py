@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     only: np.ndarray | None = None
 
     @classmethod
-    def of(cls, persons: np.ndarray) -> "Batch":
+    def of(cls, persons: np.ndarray) -> Batch:
         return cls(int(persons.min()), int(persons.max()), persons)
 
 
@@ -44,7 +44,7 @@ class Census(NamedTuple):
     is_whole: bool = True  # or it is of some persons only
 
     @classmethod
-    def of(cls, found: pa.Table, is_whole: bool = True) -> "Census":
+    def of(cls, found: pa.Table, is_whole: bool = True) -> Census:
         columns = found.sort_by("person_id").columns
         persons, rows, hashes = (np.asarray(column, dtype=np.int64) for column in columns)
         return cls(persons, rows, hashes, is_whole)

@@ -70,7 +70,7 @@ class DuckDB(Database):
         self._connection = open_duckdb(path, Path(self._scratch.name) / "spill", not writable)
 
     @contextmanager
-    def _session(self) -> Iterator["_Session"]:
+    def _session(self) -> Iterator[_Session]:
         try:
             with self._connection.cursor() as cursor:
                 yield _Session(_in_catalog(cursor))

@@ -75,7 +75,7 @@ def _connect_to_server(location: str) -> Database:
         url = sa.make_url(location)
         if "@" in f"{url.host}{url.database}":
             raise ValueError
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise InputError(
             "The warehouse's URL can't be read. Write it like postgresql://user:password@host/db, "
             "with @ in a password as %40."

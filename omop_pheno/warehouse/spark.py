@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
+from itertools import batched
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,9 +39,9 @@ class Spark(Database):
 
     def map_batches(self, queries: Iterable[str], function: TextFunction) -> Iterator[pa.Table]:
         """Apply the function on the executors, to many queries' distinct rows in one job."""
-        queries, schema = iter(queries), function.schema
+        schema = function.schema
         numbered = schema.append(pa.field(BATCH, pa.int32()))
-        while group := list(islice(queries, _QUERIES_PER_JOB)):
+        for group in batched(queries, _QUERIES_PER_JOB, strict=False):
             # The function sees a query's rows in parts, so it can't drop repeats itself.
             union = "\nUNION ALL\n".join(
                 f"SELECT DISTINCT *, {number} AS {BATCH} FROM ({sql}\n) q"
