@@ -31,7 +31,7 @@ METRICS = {
 
 
 def snorkels_python() -> Path:
-    return peer_python("snorkel", "torch==2.13.0", "snorkel")
+    return peer_python("snorkel", "snorkel")
 
 
 def measure() -> Iterator[Row]:

@@ -151,9 +151,9 @@ class Forest(ClassifierMixin, BaseEstimator):
         nodes["left_child"], nodes["right_child"] = self.left_, self.right_
         nodes["feature"] = np.searchsorted(columns, self.split_feature_)
         nodes["threshold"] = self.split_value_
-        trees = []
+        trees, no_categories = [], np.full(len(columns), -1, dtype=np.intp)
         for part in np.split(nodes, self.tree_starts_[1:-1]):
-            tree = Tree(len(columns), np.ones(1, dtype=np.intp), 1)
+            tree = Tree(len(columns), np.ones(1, dtype=np.intp), 1, no_categories)
             values = np.zeros((len(part), 1, 1))
             tree.__setstate__(
                 {"max_depth": 0, "node_count": len(part), "nodes": part, "values": values}

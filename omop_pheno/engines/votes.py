@@ -115,7 +115,7 @@ def _checked(block: np.ndarray, names: Sequence[str | int]) -> np.ndarray:
     if block.dtype.kind == "f" or block.min() < ABSTAIN or block.max() > CASE:
         wrong = (block != CASE) & (block != CONTROL) & (block != ABSTAIN)
         if wrong.any():
-            row, column = np.argwhere(wrong)[0].tolist()
+            row, column = np.argwhere(wrong)[0]
             raise InputError(
                 f"The vote '{names[column]}' holds {block[row, column]}. "
                 "A vote is 1 for a case, 0 for a control, or -1 to abstain."

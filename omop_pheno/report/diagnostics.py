@@ -119,7 +119,7 @@ def surrogate_table(name: str, values: np.ndarray, in_cohort: np.ndarray) -> Tab
         edges = np.unique([-np.inf, *(float(f"{cut:.2g}") for cut in cuts)])
     band = np.searchsorted(edges, known, side="right") - 1
     sizes, members = (np.bincount(band, by, len(edges)) for by in (None, in_cohort[is_known]))
-    groups: list[tuple[str, Any, Any]] = [
+    groups = [
         (_span(edges, start, stop, is_count), sizes[start:stop].sum(), members[start:stop].sum())
         for start, stop, _ in suppress.pool(sizes)
     ]

@@ -10,7 +10,7 @@ from omop_pheno.rules.syntax import VALUE_FUNCTIONS, Node, Number, Operation, Te
 Lookup = Callable[[Term], np.ndarray | None]
 
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply}
-_COMPARISONS: dict[str, np.ufunc] = {
+_COMPARISONS = {
     "=": np.equal,
     "!=": np.not_equal,
     "<": np.less,
