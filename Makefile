@@ -35,6 +35,6 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/tools: .venv/product
+.venv/tools: pyproject.toml requirements.lock | $(BIN)/python
 	$(INSTALL) --editable '.[dev,atlas,spark]'
-	touch $@
+	touch .venv/product $@

@@ -143,7 +143,7 @@ def _judge(
 def _judge_anchor(X: sparse.csr_matrix, truth: np.ndarray, is_new: np.ndarray) -> dict[str, float]:
     """Anchor and learn: L2 logistic regression of cases and suspects against everyone else."""
     X = log_counts(X)
-    score = LogisticRegression(solver="liblinear").fit(X, ~is_new).decision_function(X)
+    score = LogisticRegression(solver="newton-cg").fit(X, ~is_new).decision_function(X)
     return {f"anchor {key}": value for key, value in _precisions(score, truth, is_new).items()}
 
 

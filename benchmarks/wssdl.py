@@ -89,9 +89,9 @@ def supervised_auc(X: Any, truth: np.ndarray) -> float:
     values = sparse.csr_matrix(X, dtype=float, copy=True)
     compress(values.data)
     models = (
-        LogisticRegression(C=C, l1_ratio=l1_ratio, solver="liblinear", random_state=0)
-        for C in (0.1, 1)
-        for l1_ratio in (0, 1)
+        LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, solver=solver)
+        for alpha in (10, 1)
+        for l1_ratio, solver in ((0, "newton-cg"), (1, "newton-cd"))
     )
     return max(
         roc_auc_score(truth, cross_val_predict(model, values, truth, method="decision_function"))

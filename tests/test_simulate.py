@@ -153,7 +153,7 @@ def test_porphyria_is_learnable_but_not_from_suspects_alone(cdm):
         WHERE NOT regexp_matches(code, '^(277.1|E80|2811-8|SIM-5175-)')""").df()
     columns = pd.factorize(cells.concept, sort=True)[0]
     counts = sparse.csr_matrix((np.ones(len(cells)), (cells.person_id - 1, columns))).log1p()
-    model = LogisticRegression(solver="liblinear", random_state=0)
+    model = LogisticRegression(solver="newton-cg")
     anchored = model.fit(counts, suspects).decision_function(counts)
     taught = cross_val_predict(model, counts, truth, cv=2, method="decision_function")
     assert truth[np.argsort(-anchored)[:20]].mean() < 0.7

@@ -39,7 +39,7 @@ class LinearModel(BaseEstimator):
             rows = _draw_by_weight(y, sample_weight, self.random_state)
             model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1).fit(X[rows], y[rows])
         elif self.kind == "logistic":
-            model = LogisticRegression(C=1 / self.penalty, max_iter=500).fit(X, y, sample_weight)
+            model = LogisticRegression(alpha=self.penalty, max_iter=500).fit(X, y, sample_weight)
         else:
             model = Ridge(self.penalty).fit(X, y, sample_weight)
         self.coef_, self.intercept_ = model.coef_.ravel(), float(np.ravel(model.intercept_)[0])

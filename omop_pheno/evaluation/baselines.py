@@ -90,5 +90,5 @@ def anchor_and_learn(
     record: sparse.csr_matrix, anchor: np.ndarray, fitted: np.ndarray
 ) -> np.ndarray:
     """A ridge logistic regression of the anchor on a record that leaves the anchor out."""
-    ridge = LogisticRegression(C=0.1, solver="liblinear", class_weight="balanced", random_state=0)
+    ridge = LogisticRegression(alpha=10, solver="newton-cg", class_weight="balanced")
     return ridge.fit(record[fitted], anchor[fitted]).predict_proba(record)[:, 1]
