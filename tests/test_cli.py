@@ -78,11 +78,12 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
-def test_the_demo_runs_every_engine_and_notes_raise_the_auc(tmp_path):
-    from omop_pheno.pipeline.demo import run_demo
+def test_the_demo_runs_every_engine_and_notes_raise_the_auc(tmp_path, monkeypatch):
+    from omop_pheno.pipeline import demo
 
+    monkeypatch.setattr(demo, "PERSONS", 8000)  # .ci/check-install runs it at full size
     runs = []
-    auc = run_demo(tmp_path / "demo", runs.append).set_index("method")["AUC"]
+    auc = demo.run_demo(tmp_path / "demo", runs.append).set_index("method")["AUC"]
     assert [run.definition.engine.kind for run in runs] == ["wss_dl", "data_programming", "slsl"]
     assert all((run.folder / "report.html").exists() and run.record["cohort_count"] for run in runs)
     assert auc["WSS-DL, codes and notes"] > auc["WSS-DL, codes alone"] + 0.02
