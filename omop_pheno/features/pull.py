@@ -30,6 +30,16 @@ class Pull(NamedTuple):
     skip: bool = False  # nothing can match, so the warehouse need not be asked
 
 
+class _Piece(NamedTuple):
+    """One query of a pull, and what the ledger says once its rows are in."""
+
+    item: Pull
+    batch: Batch
+    size: int
+    part: Part
+    entry: Entry
+
+
 def pull(
     warehouse: Warehouse,
     store: Store,
@@ -48,19 +58,20 @@ def pull(
 
     censuses = dict(in_threads(take_census, sources, readers, ordered=False))
     work = [
-        (item, batch)
+        piece
         for item in pulls
-        for batch in _plan(warehouse, store, item, censuses.get(item.source), persons)
+        for piece in _plan(warehouse, store, item, censuses.get(item.source), persons)
     ]
+    work.sort(key=lambda piece: -piece.size)  # so that no reader is left alone with a long one
 
-    def fetch(job: tuple[Pull, Batch]) -> tuple[Pull, pa.Table]:
-        item, batch = job
+    def fetch(piece: _Piece) -> tuple[_Piece, pa.Table]:
+        item, batch, database = piece.item, piece.batch, warehouse.database
         sql = warehouse.render(item.template, batch=batch, table=item.source, **item.variables)
-        database = warehouse.database
-        return item, database.fetch(sql) if item.sparse else database.fetch_batch(sql)
+        return piece, database.fetch(sql) if item.sparse else database.fetch_batch(sql)
 
-    for item, rows in journal.track(in_threads(fetch, work, readers, ordered=False), len(work)):
-        store.append(item.table, rows, item.source)
+    for piece, rows in journal.track(in_threads(fetch, work, readers, ordered=False), len(work)):
+        store.append(piece.item.table, rows, piece.item.source)
+        note_down(store, piece.part, piece.entry)
 
 
 def _plan(
@@ -69,8 +80,8 @@ def _plan(
     item: Pull,
     census: Census | None,
     persons: np.ndarray | None,
-) -> list[Batch]:
-    """Return the batches to fetch, entered in the ledger already: a failed store is dropped."""
+) -> list[_Piece]:
+    """Drop the rows that no longer hold, and return what must be fetched."""
     if item.skip or census is None:
         forget_all(store, Part(item.table, item.source, "person_id", ""))
         return []
@@ -81,17 +92,17 @@ def _plan(
     wanted = ~held if persons is None else ~held & pd.Index(census.persons).isin(persons)
     if held.any():  # a range may have brought rows of persons whom no census had listed
         forget(store, part, census.persons[wanted])
-    note_down(store, part, Entry(census.persons[wanted], census.hashes[wanted]))
 
     positions = np.flatnonzero(wanted)
-    sizes = np.zeros(len(positions)) if item.sparse else census.rows[positions]
-    sizes = sizes * _ROWS_PER_NOTE if item.source == "note" else sizes
-    batches = []
-    for run in split_by_size(positions, sizes, ROWS_PER_BATCH):
-        batch = Batch.of(census.persons[run])
+    sizes = census.rows * (_ROWS_PER_NOTE if item.source == "note" else 1)
+    pieces = []
+    for run in split_by_size(positions, sizes[positions] * (not item.sparse), ROWS_PER_BATCH):
+        entry = Entry(census.persons[run], census.hashes[run])
+        batch = Batch.of(entry.covered)
         has_no_gaps = census.is_whole and run[-1] - run[0] < len(run)
-        batches.append(batch._replace(only=None) if has_no_gaps else batch)
-    return batches
+        batch = batch._replace(only=None) if has_no_gaps else batch
+        pieces.append(_Piece(item, batch, sizes[run].sum(), part, entry))
+    return pieces
 
 
 def split_by_size(items: np.ndarray, sizes: np.ndarray, limit: int) -> list[np.ndarray]:
