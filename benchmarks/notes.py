@@ -72,7 +72,7 @@ def f1(truth: pd.Series, guess: pd.Series) -> float:
 
 @cache
 def _medspacy_python() -> Path:
-    return peer_python("medspacy", "medspacy", "numpy<2")
+    return peer_python("medspacy", "medspacy")
 
 
 def ask_medspacy(job: str, *arguments: object) -> Any:
