@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as csv
 
 from omop_pheno.resources import render_sql
+from omop_pheno.threads import in_threads
 from omop_pheno.warehouse.database import ARROW_TYPES, FoundColumn, FoundTable
 from omop_pheno.warehouse.server import Session
 
@@ -39,7 +40,7 @@ _PACKED_LENGTH = ("int4send(COALESCE(octet_length(textsend({})), -2147483647 - 1
 _HEADER_BYTES = 19  # of binary COPY, whose rows open with 2 bytes, and fields with 4
 _TEXT_HASH, _TEXT_START = np.arange(6, 14), 18
 _DAYS_TO_2000 = 10957
-_ROWS_PER_COPY = 500_000
+_ROWS_PER_COPY = 100_000
 
 
 class PostgresSession(Session):
@@ -146,12 +147,17 @@ class PostgresSession(Session):
             self.dialect.quote(table.columns[name].name) for name in rows.column_names
         )
         statement = f"COPY {table.sql} ({names}) FROM STDIN (FORMAT csv, ENCODING 'UTF8')"
-        for start in range(0, len(rows), _ROWS_PER_COPY):
+
+        def as_csv(start: int) -> BytesIO:
             buffer = BytesIO()
             csv.write_csv(
                 rows.slice(start, _ROWS_PER_COPY), buffer, csv.WriteOptions(include_header=False)
             )
             buffer.seek(0)
+            return buffer
+
+        # The next rows are written out while the server takes these in.
+        for buffer in in_threads(as_csv, range(0, len(rows), _ROWS_PER_COPY), 1):
             self._cursor.copy_expert(statement, buffer, size=2**20)
 
 
