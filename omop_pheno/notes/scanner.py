@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -67,7 +68,8 @@ class Scanner:
     @cached_property
     def key(self) -> str:
         """A digest of everything that decides what a scan returns."""
-        inputs = [READER_VERSION, self._terms, self._patterns, sorted(self._lexicon.kinds.items())]
+        cues = sorted(self._lexicon.kinds.items())
+        inputs = [READER_VERSION, unicodedata.unidata_version, self._terms, self._patterns, cues]
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
     def scan(self, texts: Sequence[str | None]) -> pa.Table:

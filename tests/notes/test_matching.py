@@ -240,3 +240,9 @@ def test_bag_of_words():
     }
     assert words_of("Type 2 Crohn’s X-ray") == ["type", "crohn", "x", "ray"]
     assert count_words([]).schema == count_words(["a"]).schema
+
+
+def test_scans_are_redone_when_python_brings_a_new_unicode(monkeypatch):
+    before = Scanner({"gout": ["gout"]}).key
+    monkeypatch.setattr("unicodedata.unidata_version", "0.0.0")
+    assert Scanner({"gout": ["gout"]}).key != before
