@@ -174,7 +174,7 @@ def find_mentions(
     *,
     patterns: Lists | None = None,
     cues: Lists | None = None,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":  # noqa: UP037, as `inspect.signature` would look for pd, which loads later
     """Find each concept's terms and patterns in the texts, and read their context.
 
     The columns are text_index, concept, start, end, negated, historical, hypothetical and

@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import re
 import subprocess
@@ -240,6 +241,10 @@ def test_bag_of_words():
     }
     assert words_of("Type 2 Crohn’s X-ray") == ["type", "crohn", "x", "ray"]
     assert count_words([]).schema == count_words(["a"]).schema
+
+
+def test_the_signature_of_find_mentions_can_be_inspected():
+    assert "texts" in inspect.signature(find_mentions).parameters
 
 
 def test_scans_are_redone_when_python_brings_a_new_unicode(monkeypatch):
