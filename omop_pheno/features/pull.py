@@ -95,8 +95,9 @@ def _plan(
 
     positions = np.flatnonzero(wanted)
     sizes = census.rows * (_ROWS_PER_NOTE if item.source == "note" else 1)
+    limit = np.inf if item.sparse else ROWS_PER_BATCH
     pieces = []
-    for run in split_by_size(positions, sizes[positions] * (not item.sparse), ROWS_PER_BATCH):
+    for run in split_by_size(positions, sizes[positions], limit):
         entry = Entry(census.persons[run], census.hashes[run])
         batch = Batch.of(entry.covered)
         has_no_gaps = census.is_whole and run[-1] - run[0] < len(run)
@@ -105,7 +106,7 @@ def _plan(
     return pieces
 
 
-def split_by_size(items: np.ndarray, sizes: np.ndarray, limit: int) -> list[np.ndarray]:
+def split_by_size(items: np.ndarray, sizes: np.ndarray, limit: float) -> list[np.ndarray]:
     """Cut items into runs whose sizes add up to about the limit."""
     edges = np.flatnonzero(np.diff(np.cumsum(sizes) // limit)) + 1
     return np.split(items, edges) if len(items) else []
