@@ -76,8 +76,6 @@ def test_a_kill_at_any_stage_leaves_the_last_run_whole(load, tmp_path):
     before = first_run(source, tmp_path)
     stages = list(before.record["timings"])
     assert len(stages) > 8
-    # The two databases differ only once their result tables are open.
-    stages = stages if "://" in str(source.cdm) else stages[-1:]
     for point in [*stages, "pheno_score", "pheno_run"]:
         assert in_child(die_at, point, source, before.folder) == -signal.SIGKILL, point
         assert_unharmed(source, before)
